@@ -1,0 +1,3 @@
+from gatit.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The embedded Ray, and Ray Data, Train and Tune."""

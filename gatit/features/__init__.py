@@ -1,0 +1,1 @@
+"""From a record to tokens, numbers, a subgraph and candidate matches."""

@@ -1,0 +1,1 @@
+"""The model folder, the predictor, evidence and reports."""

@@ -1,0 +1,1 @@
+"""The knowledge graph, and finding its entities in text."""

@@ -1,0 +1,1 @@
+"""The HTTP API, its Ray Serve deployment and the page."""

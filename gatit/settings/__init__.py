@@ -1,0 +1,1 @@
+"""The sections of the settings tree that gatit.config assembles."""

@@ -1,0 +1,1 @@
+"""Local and S3 paths, and the MLflow store and registry."""
