@@ -1,0 +1,100 @@
+"""The one place that connects to Ray: to the user's cluster, or else to a private one on loopback."""
+
+import logging
+import os
+import secrets
+import site
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray._private import ray_constants
+from ray._private.utils import read_ray_address
+
+from gatit.errors import GatitError
+from gatit.storage.home import WORK, gatit_home, private_folder
+
+# Workers' output stays in Ray's log files; what users need to see is sent to the driver.
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def ray_session(**embedded_options: Any) -> Iterator[None]:
+    """Be connected for the block. The options, such as `num_cpus`, go to `ray.init` if Ray is started here."""
+    if ray.is_initialized():
+        yield
+    elif address := cluster_address():
+        try:
+            ray.init(address, **_QUIET)
+        except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+            raise GatitError(f"Cannot join the Ray cluster at '{address}': {str(error).splitlines()[0]}") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+    else:
+        with _embedded_ray(embedded_options):
+            yield
+
+
+def cluster_address() -> str | None:
+    """`RAY_ADDRESS`, or the live cluster that `ray start` made this machine a node of."""
+    if address := os.environ.get("RAY_ADDRESS"):
+        return address
+    if address := read_ray_address():
+        host, _, port = address.rpartition(":")
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), timeout=2).close()
+        except OSError:  # the file outlives a cluster that crashed
+            return None
+    return address
+
+
+@contextmanager
+def _embedded_ray(options: dict[str, Any]) -> Iterator[None]:
+    for_workers = {"HOME": str(Path.home()), "GATIT_HOME": str(gatit_home())}
+    # In memory only, and for the life of the process, since Ray reads it once.
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    with (
+        # Not under the home: the sockets in here may have paths of about 100 characters.
+        tempfile.TemporaryDirectory(prefix="gatit-", dir="/tmp", ignore_cleanup_errors=True) as session,
+        tempfile.TemporaryDirectory(dir=private_folder(WORK, "spill"), ignore_cleanup_errors=True) as spill,
+    ):
+        # A head whose home lacks this file asks the clouds' metadata addresses where it is running.
+        Path(session, "ray_bootstrap_config.yaml").write_text("{}")
+        for_daemons = {
+            "HOME": session,
+            "PYTHONUSERBASE": site.getuserbase(),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this keeps Ray on loopback
+            "RAY_enable_worker_prestart": "0",  # such workers would lack our environment, and go unused
+            "RAY_prestart_worker_first_driver": "0",
+        }
+        ray_constants.ENABLE_RAY_CLUSTER = False  # Ray read the variable when it was imported
+        try:
+            with _environment(for_daemons):
+                ray.init(
+                    "local",
+                    _temp_dir=session,
+                    object_spilling_directory=spill,
+                    runtime_env={"env_vars": for_workers},
+                    **{"include_dashboard": False, **_QUIET, **options},
+                )
+            yield
+        finally:
+            ray.shutdown(wait_for_processes=True)
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    former = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(former)
