@@ -12,6 +12,7 @@ from gatit.settings.data import DataSettings
 from gatit.settings.model import FeatureSettings, ModelSettings, TrainingSettings
 from gatit.settings.notes import NoteSettings
 from gatit.settings.section import Section
+from gatit.settings.serve import ServeSettings
 
 
 class Settings(Section):
@@ -31,6 +32,7 @@ class Settings(Section):
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
     cluster: ClusterSettings = ClusterSettings()
+    serve: ServeSettings = ServeSettings()
 
     def updated(self, changes: Mapping[str, Any]) -> "Settings":
         """A validated copy with changes given by dotted key, such as `{"model.dropout": 0.2}`."""

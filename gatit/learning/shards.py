@@ -1,0 +1,48 @@
+"""Streams of rows from Parquet shards. Every worker sees the same stream, and takes its part of each batch."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gatit.learning.batches import token_counts
+from gatit.storage.paths import resolve
+
+_POOL_BYTES = 256 * 2**20
+_BATCHES_SORTED_TOGETHER = 16  # more would pad less, and mix short and long notes less
+_SCORING_TOKENS = 4096
+_SCORING_RECORDS = 128
+
+
+def read_shard(path: str) -> pa.Table:
+    filesystem, location = resolve(path)
+    with filesystem.open_input_file(location) as file:
+        return pq.ParquetFile(file).read()
+
+
+def training_batches(shards: Sequence[str], size: int, rng: np.random.Generator) -> Iterator[pa.Table]:
+    """One epoch of shuffled batches of notes of like length. Every batch but one has `size` rows."""
+    pool: list[pa.Table] = []
+    for position, shard in enumerate(rng.permutation(len(shards)), 1):
+        pool.append(read_shard(shards[shard]))
+        is_last = position == len(shards)
+        if not is_last and sum(table.nbytes for table in pool) < _POOL_BYTES:
+            continue
+        rows = pa.concat_tables(pool).combine_chunks()
+        order, lengths = rng.permutation(len(rows)), token_counts(rows)
+        order, left_over = np.split(order, [len(rows) if is_last else len(rows) // size * size])
+        pool = [rows.take(left_over)]
+        order = order[np.lexsort((lengths[order], np.arange(len(order)) // (size * _BATCHES_SORTED_TOGETHER)))]
+        for start in rng.permutation(np.arange(0, len(order), size)):
+            yield rows.take(order[start : start + size])
+
+
+def by_token_budget(table: pa.Table, tokens: int = _SCORING_TOKENS) -> Iterator[np.ndarray]:
+    """Row numbers in batches of like length, each within the budget once padded."""
+    lengths = token_counts(table)
+    order, start = np.argsort(-lengths, kind="stable"), 0
+    while start < len(order):
+        size = int(np.clip(tokens // (lengths[order[start]] + 2), 1, _SCORING_RECORDS))
+        yield order[start : start + size]
+        start += size

@@ -1,0 +1,107 @@
+"""The text representation: encoder, chief-complaint embedding and numbers fused by attention (eq. 1–4)."""
+
+from dataclasses import dataclass
+
+import torch
+import transformers
+import transformers.initialization
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from gatit.model.dropout import use_cheap_dropout
+from gatit.model.inputs import Batch, Knowledge
+
+_NUMBER_HEADS = 4
+
+
+@dataclass(repr=False)
+class Text:
+    tokens: Tensor
+    """[B, S, H]"""
+    mask: Tensor
+    """[B, S]"""
+    vector: Tensor
+    """[B, H]: the paper's [T]."""
+
+
+class Transformer(nn.Module):
+    """Any Hugging Face encoder, with one more input embedding that marks the chief complaint."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        super().__init__()
+        transformers.logging.set_verbosity_error()
+        config = transformers.AutoConfig.for_model(**knowledge.encoder_config)
+        # Dropping attention weights rules out the fused attention kernel on a CPU.
+        config.attention_probs_dropout_prob = 0.0
+        with transformers.initialization.no_init_weights():
+            self.model = transformers.AutoModel.from_config(config, dtype=torch.float32)
+        if getattr(self.model, "pooler", None) is not None:
+            self.model.pooler = None
+        use_cheap_dropout(self.model)
+        # Trained word embeddings would tell which words the training notes hold, and are half of a step's updates.
+        embeddings = self.model.get_input_embeddings().requires_grad_(False)
+        self.chief = nn.Embedding(2, embeddings.embedding_dim)
+        nn.init.zeros_(self.chief.weight)
+        self.width: int = config.hidden_size
+
+    def forward(self, tokens: Tensor, mask: Tensor, is_chief: Tensor) -> Tensor:
+        embedded = self.model.get_input_embeddings()(tokens) + self.chief(is_chief.long())
+        return self.model(inputs_embeds=embedded, attention_mask=mask)[0]
+
+
+class MultiFilterCNN(nn.Module):
+    """DKEC's light encoder, learnt from scratch over the tokenizer's vocabulary."""
+
+    def __init__(self, vocabulary: int, embedding: int = 200, filters: int = 200) -> None:
+        super().__init__()
+        self.words, self.chief = nn.Embedding(vocabulary, embedding), nn.Embedding(2, embedding)
+        nn.init.zeros_(self.chief.weight)
+        self.filters = nn.ModuleList(nn.Conv1d(embedding, filters, size, padding="same") for size in (5, 7, 9, 11))
+        self.width = filters * len(self.filters)
+
+    def forward(self, tokens: Tensor, mask: Tensor, is_chief: Tensor) -> Tensor:
+        embedded = ((self.words(tokens) + self.chief(is_chief.long())) * mask[..., None]).mT
+        return torch.cat([convolve(embedded) for convolve in self.filters], 1).tanh().mT
+
+
+def piecewise_linear(numbers: Tensor, edges: Tensor) -> Tensor:
+    """[B, M] to [B, M, bins + 1]: how much of each bin the value fills, from -1 to 1, and a flag for 'missing'."""
+    missing = numbers.isnan()[..., None]
+    filled = ((numbers[..., None] - edges[:, :-1]) / edges.diff().clamp(min=1e-6)).clamp(0, 1)
+    return torch.cat([(2 * filled - 1).masked_fill(missing, 0), missing], -1)
+
+
+class NumberFusion(nn.Module):
+    """[T] = [C] + MultiHead([C], X, X), where X is [C] and one token per measurement. Only [C]'s row is needed."""
+
+    edges: Tensor
+
+    def __init__(self, edges: Tensor, width: int) -> None:
+        super().__init__()
+        self.register_buffer("edges", edges, persistent=False)
+        self.tokens = nn.Parameter(torch.randn(len(edges), edges.shape[1], width) * edges.shape[1] ** -0.5)
+        self.identities = nn.Parameter(torch.randn(len(edges), width) * 0.5)
+        heads = _NUMBER_HEADS if width % _NUMBER_HEADS == 0 else 1
+        self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
+
+    def forward(self, note: Tensor, numbers: Tensor) -> Tensor:
+        tokens = torch.einsum("bmk,mkh->bmh", piecewise_linear(numbers, self.edges), self.tokens) + self.identities
+        sequence = torch.cat([note[:, None], tokens], 1)
+        return note + self.attention(note[:, None], sequence, sequence, need_weights=False)[0][:, 0]
+
+
+class TextRepresentation(nn.Module):
+    def __init__(self, encoder: Transformer | MultiFilterCNN, knowledge: Knowledge) -> None:
+        super().__init__()
+        self.encoder, self.width = encoder, encoder.width
+        # A note spans several windows, so [C] is pooled from all its tokens. It starts as their mean.
+        self.pooling = nn.Parameter(torch.zeros(self.width))
+        self.numbers = NumberFusion(knowledge.bin_edges, self.width) if len(knowledge.bin_edges) else None
+
+    def forward(self, batch: Batch) -> Text:
+        windows = batch.windows
+        states = self.encoder(windows.tokens, windows.mask, windows.is_chief)
+        tokens = F.embedding(windows.places, states.flatten(0, 1))
+        weights = (tokens @ self.pooling).float().masked_fill(~windows.record_mask, -torch.inf).softmax(1)
+        note = F.layer_norm((weights[:, None] @ tokens)[:, 0].float(), [self.width])
+        return Text(tokens, windows.record_mask, self.numbers(note, batch.numbers) if self.numbers else note)
