@@ -11,6 +11,8 @@ from typing import Any
 
 # How databases, R, pandas and spreadsheets write an empty cell.
 MISSING = frozenset({"", "NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NaT"})
+LONGEST_NAME = 200
+"""Characters of a column's name that count."""
 
 _SEPARATORS = re.compile(r"[;|；\n]")
 _CODE_SEPARATORS = re.compile(r"[\s,，、]+")

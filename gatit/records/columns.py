@@ -1,11 +1,13 @@
 """Which of a user's columns hold the text, labels, ids and measurements, and the record that a row amounts to."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from gatit.errors import GatitError
-from gatit.records.cells import as_name, as_names, as_text, column_key, is_nested
-from gatit.records.measurements import known_measurement, parse_number
+from gatit.records.cells import LONGEST_NAME, as_name, as_names, as_text, column_key, is_nested
+from gatit.records.measurements import known_measurement
+from gatit.records.numbers import is_blood_pressure, numbers_in_cell
 from gatit.records.record import Record
 from gatit.settings.data import DataSettings
 
@@ -31,6 +33,11 @@ def expected_columns(settings: DataSettings) -> list[str]:
     return [*named, *settings.rename, *(name for names in USUAL_NAMES.values() for name in names)]
 
 
+@lru_cache(maxsize=4096)
+def is_measurement(name: str) -> bool:
+    return known_measurement(name) is not None or is_blood_pressure(name)
+
+
 class Layout:
     """The role of each column. The columns that the settings name come first, then the usual names."""
 
@@ -39,11 +46,12 @@ class Layout:
         self.settings = settings
         renamed = {column_key(old): new for old, new in settings.rename.items()}
         ignored = set(map(column_key, settings.ignore))
-        self._names = {column: renamed.get(column_key(str(column)), str(column)) for column in self.columns}
-        self._usable = [column for column in self.columns if column_key(str(column)) not in ignored]
+        titles = {column: as_text(column)[:LONGEST_NAME] for column in self.columns}
+        self._names = {column: renamed.get(column_key(title), title) for column, title in titles.items()}
+        usable = [column for column in self.columns if column_key(titles[column]) not in ignored]
         self._by_key: dict[str, list[str]] = {}
-        for column in self._usable:
-            for key in {column_key(str(column)), column_key(self._names[column])}:
+        for column in usable:
+            for key in {column_key(titles[column]), column_key(self._names[column])}:
                 self._by_key.setdefault(key, []).append(column)
 
         self.roles = {role: self._found(named_columns(settings, role)) for role in USUAL_NAMES}
@@ -56,8 +64,8 @@ class Layout:
         taken = {column for found in self.roles.values() for column in found}
 
         self.nested = self.find(NESTED_NUMBERS)
-        free = [column for column in self._usable if column not in taken and column != self.nested]
-        self.numbers = {column: self._names[column] for column in free if known_measurement(self._names[column])}
+        free = [column for column in usable if column not in taken and column != self.nested]
+        self.numbers = {column: self._names[column] for column in free if is_measurement(self._names[column])}
         for column, name in self._found(settings.numbers).items():
             self.numbers[column] = renamed.get(column_key(name), name)
         self.kept = self._found(keep)
@@ -79,10 +87,10 @@ class Layout:
             extra={name: as_name(cells[column]) for column, name in self.kept.items()},
         )
         for name, cell in self._number_cells(cells):
-            if (value := None if is_nested(cell) else parse_number(cell)) is not None:
-                record.numbers[name] = value
+            if values := numbers_in_cell(name, cell, bool(self.settings.decimal_comma)):
+                record.numbers.update(values)
             elif as_name(cell):
-                record.warnings.append(f"'{name}' is not a number, and was taken as missing.")
+                record.warnings.append(f"The number '{name}' could not be read and was treated as missing.")
         return record
 
     def given_id(self, cells: Mapping[str, Any]) -> str:
@@ -100,9 +108,9 @@ class Layout:
     def unused_numbers(self, cells: Mapping[str, Any]) -> list[str]:
         """A warning that names the numbers in unknown columns, one of which may be a misspelt measurement."""
         names = [
-            str(column)
+            self._names[column]
             for column in self.unknown
-            if not str(column).casefold().endswith(("_id", " id")) and _is_plain_number(cells[column])
+            if not self._names[column].casefold().endswith(("_id", " id")) and _is_plain_number(cells[column])
         ]
         return [f"The model was not trained with, and did not use: {', '.join(names)}."] if names else []
 
@@ -123,7 +131,7 @@ class Layout:
         nested = None if self.nested is None else cells[self.nested]
         if isinstance(nested, Mapping):
             renamed = self.settings.rename
-            return found + [(as_text(renamed.get(name, name)), cell) for name, cell in nested.items()]
+            return found + [(as_text(renamed.get(name, name))[:LONGEST_NAME], cell) for name, cell in nested.items()]
         if is_nested(nested) or as_name(nested):
             raise GatitError(f"'{self.nested}' must be an object of names and values, such as {{\"pulse\": 110}}.")
         return found

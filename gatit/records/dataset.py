@@ -1,7 +1,10 @@
 """The records of a training run: their parts, and the measurements that they give."""
 
+import heapq
+import random
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from gatit.config import Settings
 from gatit.errors import GatitError
@@ -10,7 +13,7 @@ from gatit.records.dates import day_numbers
 from gatit.records.duplicates import Outline
 from gatit.records.files import find_table
 from gatit.records.measurements import known_measurement
-from gatit.records.numbers import numbers_in_text
+from gatit.records.numbers import is_blood_pressure, numbers_in_text
 from gatit.records.reading import RecordFile
 from gatit.records.record import Record
 from gatit.records.splitting import date_split, stratified_split
@@ -18,6 +21,7 @@ from gatit.storage.paths import is_folder
 
 _STEMS = {"train": ("train", "records"), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
 _SAMPLE_NOTES = 1000
+_FEWEST_SAMPLE_NOTES = 200
 _SAMPLE_CHARACTERS = 1_000_000
 _STATED_SHARE = 0.05
 """A measurement that this share of training notes state in their text is used without a column."""
@@ -49,8 +53,10 @@ class Dataset:
         self.unreadable = Counter[str]()
         """How often each warning about a cell came up."""
         self.sample: list[Record] = []
-        """Training records, evenly spaced, few enough to analyse in a second or two."""
+        """Random training records, few enough to analyse in a second or two."""
         self.number_counts = Counter[str]()
+        """Training records that give each measurement."""
+        self.implausible = Counter[str]()
         self._sources: list[tuple[RecordFile, list[str | None]]] = []
 
         shares = {} if "valid" in paths else {"valid": data.valid_share}
@@ -83,7 +89,9 @@ class Dataset:
         used["found in text"] = self.stated
         used["split by"] = list(layout.kept)
         in_use = {*(column for columns in used.values() for column in columns), layout.nested}
-        in_use |= {column for column, name in layout.numbers.items() if name in self.number_counts}
+        in_use |= {
+            column for column, name in layout.numbers.items() if name in self.number_counts or is_blood_pressure(name)
+        }
         used["ignored"] = [column for column in layout.columns if column not in in_use]
         lines = ["Records: " + ", ".join(f"{len(self.outlines[part]):,} {part}" for part in self.parts)]
         lines += [f"  {count:,} left out: {reason}" for reason, count in self.left_out.items()]
@@ -102,7 +110,7 @@ class Dataset:
         has_id = bool(file.layout.roles["id"])
         rows: list[Outline | None] = []
         numbers: list[tuple[str, ...]] = []
-        sample = _EvenSample()
+        sample = _Sample()
         for record in file:
             if record.is_empty or not record.labels:
                 self.left_out["no text" if record.is_empty else "no label"] += 1
@@ -111,7 +119,7 @@ class Dataset:
             sample.offer(len(numbers), record)
             rows.append(Outline.of(record, has_id=has_id, date=record.extra[date] if date else ""))
             numbers.append(tuple(record.numbers))
-            self.unreadable.update(record.warnings)
+            self._count_faults(record)
         outlines = [outline for outline in rows if outline]
         if not outlines:
             raise GatitError(f"{path} has no record with both text and a label.")
@@ -121,9 +129,16 @@ class Dataset:
             self.outlines[home].append(outline)
             if home == "train":
                 self.number_counts.update(names)
-        self.sample += [record for index, record in sample.records.items() if homes[index] == "train"]
+        self.sample += [record for _, index, record in sample.kept if homes[index] == "train"]
         remaining = iter(homes)
         self._sources.append((file, [next(remaining) if outline else None for outline in rows]))
+
+    def _count_faults(self, record: Record) -> None:
+        for warning in record.warnings:
+            self.unreadable[warning] += 1
+        for name, value in record.numbers.items():
+            if not _is_plausible(name, value):
+                self.implausible[name] += 1
 
     def _split(self, outlines: list[Outline], held_out: dict[str, float]) -> list[str]:
         data = self.settings.data
@@ -145,23 +160,25 @@ class Dataset:
         return sorted(name for name, count in counts.items() if count >= enough and _quantity(name) not in in_columns)
 
 
-class _EvenSample:
-    """Every nth record of a stream of unknown length: n doubles whenever the sample grows too large."""
+class _Sample:
+    """A random sample of a stream: the records that drew the highest lots."""
 
     def __init__(self) -> None:
-        self.records: dict[int, Record] = {}
-        self._step = 1
+        self.kept: list[tuple[float, int, Record]] = []
+        self._random = random.Random(0)
         self._characters = 0
 
     def offer(self, index: int, record: Record) -> None:
-        if index % self._step:
-            return
-        self.records[index] = record
+        heapq.heappush(self.kept, (self._random.random(), index, record))
         self._characters += len(record.text)
-        if len(self.records) > _SAMPLE_NOTES or (self._characters > _SAMPLE_CHARACTERS and len(self.records) > 200):
-            self._step *= 2
-            self.records = {index: kept for index, kept in self.records.items() if index % self._step == 0}
-            self._characters = sum(len(kept.text) for kept in self.records.values())
+        if len(self.kept) > (_SAMPLE_NOTES if self._characters < _SAMPLE_CHARACTERS else _FEWEST_SAMPLE_NOTES):
+            self._characters -= len(heapq.heappop(self.kept)[2].text)
+
+
+@lru_cache(maxsize=4096)
+def _is_plausible(name: str, value: float) -> bool:
+    measurement = known_measurement(name)
+    return measurement is None or measurement.plausible(value)
 
 
 def _quantity(name: str) -> str:

@@ -21,15 +21,15 @@ class Outline:
     digest: bytes
     is_slight: bool
     """A few words and at most one number, which two patients may well share."""
+    characters: int
     date: str = ""
 
     @classmethod
     def of(cls, record: Record, *, has_id: bool, date: str = "") -> "Outline":
         words = (record.chief_complaint + record.text).strip()
         is_slight = len(words[:_SHORT_BYTES].encode()) < _SHORT_BYTES and len(record.numbers) < 2
-        return cls(
-            record.id if has_id else None, record.patient_id, record.labels, input_digest(record), is_slight, date
-        )
+        record_id = record.id if has_id else None
+        return cls(record_id, record.patient_id, record.labels, input_digest(record), is_slight, len(words), date)
 
 
 def input_digest(record: Record) -> bytes:

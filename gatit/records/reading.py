@@ -1,5 +1,6 @@
 """Records from a file, or from one mapping given by Python or over HTTP."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -9,14 +10,15 @@ from typing import Any
 
 from gatit.errors import GatitError
 from gatit.records.cells import column_key
-from gatit.records.columns import Layout, expected_columns, named_columns
-from gatit.records.duplicates import input_digest
-from gatit.records.measurements import known_measurement
+from gatit.records.columns import Layout, expected_columns, is_measurement, named_columns
+from gatit.records.merging import Merges, merge_by_id, merge_neighbours
 from gatit.records.record import Record
-from gatit.records.tables import read_rows
+from gatit.records.tables import Row, read_rows
 from gatit.settings.data import DataSettings
 
 _ROWS_THAT_SHOW_COLUMNS = 1000  # JSON rows need not all have the same keys
+_THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2},\d{3}")
+_FRACTION = re.compile(r"-?\d+([.,])\d+")
 
 
 def read_records(path: str, settings: DataSettings, *, labelled: bool, keep: Sequence[str] = ()) -> Iterator[Record]:
@@ -44,6 +46,8 @@ class MappedTable:
         if not top:
             raise GatitError(f"{path} has no rows of data.")
         self.layout = Layout(dict.fromkeys(column for _, cells in top for column in cells), settings, keep)
+        if settings.decimal_comma is None:
+            self.settings = settings.model_copy(update={"decimal_comma": self._writes_decimal_commas(top)})
 
     def rows(self) -> Iterator[tuple[int, Layout, dict[str, Any]]]:
         layouts: dict[tuple[str, ...], Layout] = {}
@@ -66,6 +70,23 @@ class MappedTable:
                 if self.layout.find(name) is None:
                     raise self._lacks(name, f"data.{setting} names it")
 
+    def _writes_decimal_commas(self, top: list[Row]) -> bool:
+        marks, unclear = set(), None
+        for number, cells in top:
+            for column in (*self.layout.numbers, *self.layout.unknown):
+                if not isinstance(cell := cells.get(column), str):
+                    continue
+                if _THOUSANDS_OR_FRACTION.fullmatch(cell.strip()):
+                    unclear = unclear or (f"row {number}: '{column}'" if column in self.layout.numbers else None)
+                elif fraction := _FRACTION.fullmatch(cell.strip()):
+                    marks.add(fraction[1])
+        if unclear and len(marks) != 1:
+            raise GatitError(
+                f"{self.path}, {unclear} has a comma that could mark thousands or a fraction; "
+                "add --set data.decimal_comma=true or false."
+            )
+        return marks == {","}
+
     def _lacks(self, name: str, advice: str) -> GatitError:
         return GatitError(f"{self.path} has no column '{name}' ({advice}){self._column_list()}.")
 
@@ -73,7 +94,7 @@ class MappedTable:
         """The first row of a file with no header is a patient's, so it is shown only if it reads as a header."""
         columns = self.layout.columns
         common = set(map(column_key, [*expected_columns(self.settings), "sex", "gender", "date", "hadm_id"]))
-        if any(column_key(column) in common or known_measurement(column) for column in columns) and all(
+        if any(column_key(column) in common or is_measurement(column) for column in columns) and all(
             len(column) <= 60 for column in columns
         ):
             return f"; its columns are {', '.join(columns[:60])}"
@@ -111,7 +132,7 @@ class RecordFile(MappedTable):
         return self._labelled_records()
 
     def _labelled_records(self) -> Iterator[Record]:
-        merged, repeats = self._merged_rows
+        merged, repeats = self._merges
         for position, (given_id, record) in enumerate(self._row_records()):
             if position not in repeats:
                 record.labels = list(self._table_labels.get(given_id) or merged.get(position) or record.labels)
@@ -129,31 +150,15 @@ class RecordFile(MappedTable):
             yield layout.given_id(cells), record
 
     @cached_property
-    def _merged_rows(self) -> tuple[dict[int, dict[str, None]], set[int]]:
-        """With one row per label: the labels of each record's first row, and the rows that only repeat it.
-
-        Rows are one record when their id and inputs are the same. Without ids, two alike may be two visits, so
-        neighbours are merged only where the file as a whole is laid out that way.
-        """
-        first_rows: dict[tuple[Any, ...], tuple[int, list[str]]] = {}
-        merged: dict[int, dict[str, None]] = {}
-        repeats, counts = set(), Counter[str]()
-        has_ids = bool(self.layout.roles["id"])
-        for position, (given_id, record) in enumerate(self._row_records()):
-            counts.update(rows=1, joined=given_id in self._table_labels, several=len(record.labels) > 1)
-            key = (given_id, record.patient_id, input_digest(record))
-            if not has_ids and key not in first_rows:
-                first_rows.clear()
-            first, labels = first_rows.setdefault(key, (position, record.labels))
-            if first != position and (given_id or not has_ids) and not record.is_empty:
-                known = merged.setdefault(first, dict.fromkeys(labels))
-                counts.update(adding=not known.keys() >= set(record.labels))
-                known.update(dict.fromkeys(record.labels))
-                repeats.add(position)
-        if self.settings.labels_table and not counts["joined"]:
+    def _merges(self) -> Merges:
+        if not self.layout.roles["id"]:
+            return merge_neighbours(record for _, record in self._row_records())
+        ids = Counter(layout.given_id(cells) for _, layout, cells in self.rows())
+        if self.settings.labels_table and ids.keys().isdisjoint(self._table_labels):
             raise GatitError(f"No id in {self.path} is in {self.settings.labels_table}; ids are compared as text.")
-        one_row_per_label = not counts["several"] and counts["adding"] >= counts["rows"] / 10
-        return (merged, repeats) if has_ids or one_row_per_label else ({}, set())
+        repeated = {given_id for given_id, count in ids.items() if given_id and count > 1}
+        rows = enumerate(self._row_records()) if repeated else ()
+        return merge_by_id((position, record) for position, (given_id, record) in rows if given_id in repeated)
 
     @cached_property
     def _table_labels(self) -> dict[str, dict[str, None]]:

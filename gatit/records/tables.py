@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from gatit.errors import GatitError
-from gatit.records.cells import as_name, column_key, parse_json
+from gatit.records.cells import LONGEST_NAME, as_name, column_key, parse_json
 from gatit.records.files import find_table, open_table
 
 __all__ = ["Row", "find_table", "read_rows"]
@@ -119,7 +119,7 @@ class _Table:
     def _header(self, grid: Sequence[Sequence[Any]]) -> tuple[tuple[int, int], int]:
         """How well the likeliest header fits (known names, then width), and its index."""
         fits = [(len(self.expected & {column_key(name) for name in row if name}), len(list(filter(None, row))))
-                for row in ([as_name(cell)[:200] for cell in cells] for cells in grid)]  # fmt: skip
+                for row in ([as_name(cell)[:LONGEST_NAME] for cell in cells] for cells in grid)]  # fmt: skip
         known = max((fit[0] for fit in fits), default=0)
         # A title such as "Notes" is a known name too, so a lone one gives way to a wider header.
         likeliest = [index for index, fit in enumerate(fits) if fit[0] == known and fit[1]]

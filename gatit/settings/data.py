@@ -33,11 +33,11 @@ class DataSettings(Section):
     """Encoding of graph files that are not UTF-8."""
     sheet: str | None = None
     """The sheet to read, where several in a workbook hold records."""
-    text: Columns = []
+    text: Columns = Field([])
     """Columns that hold the note. Several are joined, each under its name as a heading."""
     chief_complaint: str | None = None
     """The column that holds the chief complaint."""
-    labels: Columns = []
+    labels: Columns = Field([])
     """Columns that hold the diagnoses."""
     label_separator: str | None = None
     """What stands between the labels in a cell; `""` for nothing. By default `;`, `|`, and commas between codes."""
@@ -49,12 +49,14 @@ class DataSettings(Section):
     """The column that identifies a record. Without one, records are numbered from 1."""
     patient_id: str | None = None
     """The column that identifies a patient, whose records all stay in one part of the split."""
-    numbers: Columns = []
+    numbers: Columns = Field([])
     """Columns to use as measurements, besides age and the vital signs."""
-    rename: dict[str, str] = {}
+    rename: dict[str, str] = Field({})
     """Columns to read under another name, such as `{T1: temperature_c}`."""
-    ignore: Columns = []
+    ignore: Columns = Field([])
     """Columns to leave out, although their names are known."""
+    decimal_comma: bool | None = None
+    """Whether `1,234` is a fraction. By default the file's other numbers decide."""
     valid_share: float = Field(0.1, gt=0, lt=1)
     """Share of the records set aside for validation, when there is no such file."""
     test_share: float = Field(0.1, ge=0, lt=1)
@@ -74,4 +76,5 @@ class DataSettings(Section):
 
     def for_new_files(self) -> Self:
         """Without what was true of the training files alone: their encoding would garble a UTF-8 file in silence."""
-        return self.model_copy(update=dict.fromkeys(("encoding", "sheet", "labels_table", "labels_table_id")))
+        of_one_file = ("encoding", "sheet", "decimal_comma", "labels_table", "labels_table_id")
+        return self.model_copy(update=dict.fromkeys(of_one_file))
