@@ -12,7 +12,10 @@ _PULL = 3.0  # towards the plain average, which is what few validation records s
 
 
 class Calibration:
-    """logit = prior + Σ_terms (w + v × rarity) (logit_term − prior) + a line in rarity; unseen labels have their own."""
+    """logit = Σ_terms (w + v × rarity) (logit_term − prior) + a × prior + b × rarity + c
+
+    An unseen label has a line of its own through the match term's logit.
+    """
 
     def __init__(self, knowledge: Knowledge, terms: int, weights: list[float] | None = None) -> None:
         self._single_label, self._trained = bool(knowledge.single_label), knowledge.trained

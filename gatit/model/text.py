@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from gatit.model.dropout import use_cheap_dropout
 from gatit.model.inputs import Batch, Knowledge
+from gatit.model.packed import can_pack, encode_packed
 
 _NUMBER_HEADS = 4
 
@@ -31,8 +32,7 @@ class Transformer(nn.Module):
         super().__init__()
         transformers.logging.set_verbosity_error()
         config = transformers.AutoConfig.for_model(**knowledge.encoder_config)
-        # Dropping attention weights rules out the fused attention kernel on a CPU.
-        config.attention_probs_dropout_prob = 0.0
+        config.attention_probs_dropout_prob = 0.0  # its masks cost more than the attention itself
         with transformers.initialization.no_init_weights():
             self.model = transformers.AutoModel.from_config(config, dtype=torch.float32)
         if getattr(self.model, "pooler", None) is not None:
@@ -46,6 +46,8 @@ class Transformer(nn.Module):
 
     def forward(self, tokens: Tensor, mask: Tensor, is_chief: Tensor) -> Tensor:
         embedded = self.model.get_input_embeddings()(tokens) + self.chief(is_chief.long())
+        if embedded.is_cpu and can_pack(self.model.config):
+            return encode_packed(self.model, embedded, mask)
         return self.model(inputs_embeds=embedded, attention_mask=mask)[0]
 
 
