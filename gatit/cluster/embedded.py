@@ -1,5 +1,6 @@
 """The one place that connects to Ray: to the user's cluster, or else to a private one on loopback."""
 
+import ipaddress
 import logging
 import os
 import secrets
@@ -16,7 +17,8 @@ from ray._private import ray_constants
 from ray._private.utils import read_ray_address
 
 from gatit.errors import GatitError
-from gatit.storage.home import WORK, gatit_home, private_folder
+from gatit.storage.home import gatit_home
+from gatit.storage.work import scratch_folder
 
 # Workers' output stays in Ray's log files; what users need to see is sent to the driver.
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -54,6 +56,16 @@ def cluster_address() -> str | None:
     return address
 
 
+def is_embedded() -> bool:
+    """Whether the Ray that we are connected to is confined to this machine."""
+    return ipaddress.ip_address(ray.util.get_node_ip_address()).is_loopback
+
+
+def on_this_node() -> dict[str, str]:
+    """A label selector, for actors that should be lost only if the driver is."""
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+
+
 @contextmanager
 def _embedded_ray(options: dict[str, Any]) -> Iterator[None]:
     for_workers = {"HOME": str(Path.home()), "GATIT_HOME": str(gatit_home())}
@@ -62,7 +74,7 @@ def _embedded_ray(options: dict[str, Any]) -> Iterator[None]:
     with (
         # Not under the home: the sockets in here may have paths of about 100 characters.
         tempfile.TemporaryDirectory(prefix="gatit-", dir="/tmp", ignore_cleanup_errors=True) as session,
-        tempfile.TemporaryDirectory(dir=private_folder(WORK, "spill"), ignore_cleanup_errors=True) as spill,
+        scratch_folder() as spill,
     ):
         # A head whose home lacks this file asks the clouds' metadata addresses where it is running.
         Path(session, "ray_bootstrap_config.yaml").write_text("{}")
@@ -79,7 +91,7 @@ def _embedded_ray(options: dict[str, Any]) -> Iterator[None]:
                 ray.init(
                     "local",
                     _temp_dir=session,
-                    object_spilling_directory=spill,
+                    object_spilling_directory=str(spill),
                     runtime_env={"env_vars": for_workers},
                     **{"include_dashboard": False, **_QUIET, **options},
                 )

@@ -1,5 +1,6 @@
-"""From what a user calls a model to a local folder."""
+"""From what a user calls a model to a local folder, and from a new model to the user's folder."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def fetch_model(model: str) -> Fetched:
     manifest = paths.join(model, MANIFEST)
     if not (paths.is_folder(model) and paths.exists(manifest)):
         raise GatitError(f"'{model}' is neither a model folder nor a URI such as models:/gatit@champion.")
-    return Fetched(paths.local_folder(model, _stamp(model) if paths.is_s3(model) else ""))
+    return Fetched(paths.local_folder(model))
 
 
 def pin(model: str) -> str:
@@ -41,7 +42,31 @@ def pin(model: str) -> str:
     return registry.uri_of(registry.find_version(model))
 
 
-def _stamp(folder: str) -> str:
-    """Changes when another model is written to the same place."""
-    filesystem, location = paths.resolve(paths.join(folder, MANIFEST))
-    return f"{filesystem.get_file_info(location).mtime_ns}{paths.digest(paths.join(folder, MANIFEST))}"
+def check_vacant(folder: str) -> None:
+    """Refuse a place that `save_model` could not write to, or could only by replacing something."""
+    if paths.exists(folder) and (not paths.is_folder(folder) or paths.list_files(folder, recursive=True)):
+        raise GatitError(f"{folder} is not an empty folder, and nothing is ever overwritten; name another with --out.")
+    if paths.is_s3(folder):
+        paths.write_bytes(paths.join(folder, ".probe"), b"")
+        paths.remove(paths.join(folder, ".probe"))
+        return
+    place = Path(paths.absolute(folder))
+    nearest = next(ancestor for ancestor in (place, *place.parents) if ancestor.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise GatitError(f"Cannot write {folder}: {nearest} is not a folder that you may write to.")
+
+
+def save_model(model: Path, folder: str) -> None:
+    """Copy a model so that the folder is a model folder only once it is complete."""
+    manifest = paths.join(folder, MANIFEST)
+    if paths.exists(manifest) and paths.digest(manifest) == paths.digest(model / MANIFEST):
+        return  # a resumed run had got this far
+    check_vacant(folder)
+    if paths.is_s3(folder) or paths.exists(folder):  # neither S3 nor a mount point can be renamed into
+        for file in sorted(model.iterdir(), key=lambda file: file.name == MANIFEST):
+            paths.copy(file, paths.join(folder, file.name))
+    else:
+        with paths.filling(Path(paths.absolute(folder))) as draft:
+            paths.copy(model, draft)
+    if paths.digest(manifest) != paths.digest(model / MANIFEST):
+        raise GatitError(f"Another run wrote its model to {folder} first.")

@@ -58,10 +58,16 @@ def is_folder(path: AnyPath) -> bool:
 
 def list_files(folder: AnyPath, recursive: bool = False) -> list[str]:
     """The files in a folder, sorted, each as a path that begins with `folder`."""
+    return [join(folder, name) for name, _, _ in stamps(folder, recursive)]
+
+
+def stamps(folder: AnyPath, recursive: bool = True) -> list[tuple[str, int, int]]:
+    """The name, size and modification time of each file in a folder."""
     with _explained("list", folder):
         filesystem, location = resolve(folder)
         entries = filesystem.get_file_info(FileSelector(location, recursive=recursive))
-    return sorted(join(folder, entry.path[len(location) :].lstrip("/")) for entry in entries if entry.is_file)
+    files = [entry for entry in entries if entry.is_file]
+    return sorted((file.path[len(location) :].lstrip("/"), file.size, file.mtime_ns) for file in files)
 
 
 def read_bytes(path: AnyPath) -> bytes:
@@ -105,7 +111,7 @@ def replacing(path: AnyPath) -> Iterator[Path]:
         if file.exists() and not file.is_file():
             raise GatitError(f"Cannot write {path}: it is not an ordinary file.")
         file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f".{uuid.uuid4().hex}.part")
+        draft = _draft_beside(file)
         try:
             draft.touch(stat.S_IMODE(file.stat().st_mode) if file.exists() else 0o666)
             yield draft
@@ -124,17 +130,18 @@ def copy(source: AnyPath, target: AnyPath) -> None:
         copy_files(origin, destination, source_filesystem=source_system, destination_filesystem=target_system)
 
 
-def remove_folder(folder: AnyPath) -> None:
-    with _explained("delete", folder), suppress(FileNotFoundError):
-        filesystem, location = resolve(folder)
-        filesystem.delete_dir(location)
+def remove(path: AnyPath) -> None:
+    """Delete a file, or a folder with all that it holds, if it is there."""
+    with _explained("delete", path), suppress(FileNotFoundError):
+        filesystem, location = resolve(path)
+        (filesystem.delete_dir if is_folder(path) else filesystem.delete_file)(location)
 
 
-def local_folder(folder: str, version: str = "") -> Path:
-    """The folder itself, or this machine's copy of one on S3, fetched once for each `version`."""
+def local_folder(folder: str) -> Path:
+    """The folder itself, or this machine's copy of one on S3, fetched again only when it has changed."""
     if not is_s3(folder):
         return Path(absolute(folder))
-    local = download_place(folder + version)
+    local = download_place(f"{folder}{stamps(folder)}")
     if not local.exists():
         with filling(local) as draft:
             copy(folder, draft)
@@ -148,13 +155,19 @@ def download_place(source: str) -> Path:
 @contextmanager
 def filling(folder: Path) -> Iterator[Path]:
     """An empty folder that becomes `folder` when the block succeeds, unless another process got there first."""
-    draft = Path(tempfile.mkdtemp(dir=folder.parent))
+    draft = _draft_beside(folder)
+    with _explained("write", folder):
+        draft.mkdir(parents=True)
     try:
         yield draft
         with suppress(OSError):
             draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(f".{uuid.uuid4().hex}.part")
 
 
 def _type_of(path: AnyPath) -> FileType:

@@ -1,7 +1,8 @@
 """The MLflow model registry, and the rule that moves `@champion`."""
 
 import re
-import tempfile
+import shutil
+import warnings
 from importlib import metadata, resources
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from gatit.errors import GatitError
 from gatit.storage import paths
-from gatit.storage.home import WORK, private_folder
 from gatit.storage.store import is_missing, mlflow_client, tracking_uri
+from gatit.storage.work import scratch_folder
 
 CHAMPION = "champion"
 _FOLDER_IN_PACKAGE = "artifacts/model"
@@ -45,10 +46,10 @@ def download(version: ModelVersion) -> Path:
     return local
 
 
-def register(folder: Path, name: str, run_id: str, score: float, validation_data: str) -> str:
-    """Add a version, which becomes champion if it has earned that. Returns a sentence on what happened."""
-    with tempfile.TemporaryDirectory(dir=private_folder(WORK)) as scratch:
-        package = _package(folder, Path(scratch))
+def register(folder: Path, name: str, run_id: str, score: float, validation_data: str) -> tuple[str, str]:
+    """Add a version, which becomes champion if it has earned that. Returns its URI, and what happened in words."""
+    with scratch_folder() as scratch:
+        package = _package(folder, scratch)
         with mlflow_client() as client:
             version = _find(client, f"runs:/{run_id}")  # an earlier attempt may have got this far
             if version is None:
@@ -61,8 +62,8 @@ def register(folder: Path, name: str, run_id: str, score: float, validation_data
             obstacle = _obstacle(_find(client, f"models:/{name}@{CHAMPION}"), version)
             if obstacle is None:
                 client.set_registered_model_alias(name, CHAMPION, version.version)
-                return f"Registered {uri_of(version)}, now models:/{name}@{CHAMPION}."
-    return f"Registered {uri_of(version)}. {obstacle}; `gatit promote {uri_of(version)}` moves it."
+                return uri_of(version), f"Registered {uri_of(version)}, now models:/{name}@{CHAMPION}."
+    return uri_of(version), f"Registered {uri_of(version)}. {obstacle}; `gatit promote {uri_of(version)}` moves it."
 
 
 def promote(uri: str) -> str:
@@ -109,12 +110,13 @@ def _package(folder: Path, scratch: Path) -> Path:
     """The model in MLflow's own format, so that `mlflow.pyfunc.load_model` reads it too."""
     import mlflow.pyfunc
 
-    (scratch / "model").symlink_to(folder)  # MLflow names its copy after the folder
-    mlflow.pyfunc.save_model(
-        str(scratch / "package"),
-        python_model=str(resources.files("gatit") / "inference" / "pyfunc.py"),
-        artifacts={"model": str(scratch / "model")},
-        # gatit is not on PyPI, where its name could fetch a stranger's package: list only what it needs.
-        pip_requirements=[needed for needed in metadata.requires("gatit") or [] if "extra ==" not in needed],
-    )
+    # gatit is not on PyPI, where its name could fetch a stranger's package: list only what it needs.
+    needed = [requirement for requirement in metadata.requires("gatit") or [] if "extra ==" not in requirement]
+    with warnings.catch_warnings(action="ignore"):  # its advice is for the author of the model's class
+        mlflow.pyfunc.save_model(
+            str(scratch / "package"),
+            python_model=str(resources.files("gatit") / "inference" / "pyfunc.py"),
+            artifacts={"model": str(shutil.copytree(folder, scratch / "model"))},  # MLflow keeps the folder's name
+            pip_requirements=needed,
+        )
     return scratch / "package"
