@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gatit.errors import GatitError
-from gatit.knowledge.graph import DIAGNOSIS, IS_A, Graph
+from gatit.knowledge.graph import DIAGNOSIS, IS_A, Graph, fold
 from gatit.knowledge.icd10cm import icd10cm_graph
 from gatit.records.cells import as_name, as_names, column_key, is_nested
 from gatit.records.tables import find_table, read_rows
@@ -17,6 +17,7 @@ BUILT_IN = "icd10cm"
 
 _TRIPLE_COLUMNS = {"head": ("head", "subject"), "relation": ("relation", "predicate"), "tail": ("tail", "object")}
 _ENTITY_COLUMNS = {"id": ("id",), "name": ("name",), "type": ("type",), "aliases": ("aliases", "alias", "synonyms")}
+_SAME_TYPE = {"disease": DIAGNOSIS, "疾病": DIAGNOSIS, "症状": "symptom", "": "other"}
 _TYPE_OF_END = [
     ("has_symptom", 0, DIAGNOSIS),
     ("has_treatment", 0, DIAGNOSIS),
@@ -40,6 +41,8 @@ def load_graph(source: str | None, encoding: str | None = None) -> Graph:
     builder = _Builder()
     if entities := find_table(source, "entities"):
         builder.add_entities(entities, encoding)
+        if not builder.graph.ids:
+            raise GatitError(f"{entities} has no rows of data; fill it or remove it.")
     builder.add_triples(triples, encoding)
     if not builder.graph.ids:
         raise GatitError(f"{triples} has no rows of data.")
@@ -87,7 +90,7 @@ class _Builder:
         for relation, end, kind in _TYPE_OF_END:
             for node in np.unique(graph.triples[graph.triples[:, 1] == self.relations.get(relation, -1), end]):
                 graph.types[node] = graph.types[node] or kind
-        graph.types = [kind or "other" for kind in graph.types]
+        graph.types = [_SAME_TYPE.get(kind, kind) for kind in graph.types]
         return graph
 
     def _node(self, entity: str) -> int:
@@ -128,4 +131,5 @@ def _filled(cell: Any, path: str, number: int, column: str) -> str:
 
 def _conventional(name: str) -> str:
     """`Is A`, `is-a` and `isA` are all `is_a`."""
-    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name).casefold()
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|-", " ", name)
+    return fold(spaced).rstrip(".").replace(" ", "_")

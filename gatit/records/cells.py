@@ -43,7 +43,7 @@ def as_text(cell: Any) -> str:
 
 def as_name(cell: Any) -> str:
     """An id, code or name, with nothing invisible to set it apart from its twin."""
-    name = " ".join(as_text(cell).split())
+    name = " ".join(as_text(cell).replace("\0", "").split())
     if not name.isascii():
         name = unicodedata.normalize("NFC", name).strip("\u200b\ufeff")
     return "" if name in MISSING else name

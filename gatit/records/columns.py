@@ -59,8 +59,9 @@ class Layout:
         for role, names in USUAL_NAMES.items():
             if not self.roles[role]:
                 usual = (self.find(name) for name in names)
-                column = next((column for column in usual if column is not None and column not in taken), None)
-                self.roles[role] = {} if column is None else {column: role}
+                self.roles[role] = dict.fromkeys(
+                    [column for column in usual if column and column not in taken][:1], role
+                )
         taken = {column for found in self.roles.values() for column in found}
 
         self.nested = self.find(NESTED_NUMBERS)

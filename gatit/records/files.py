@@ -51,7 +51,7 @@ def open_table(path: str) -> Iterator[tuple[str, IO[bytes]]]:
                 raise GatitError(
                     f"{path} {'is a folder, not a file' if kind == FileType.Directory else 'does not exist'}."
                 )
-            stream = stack.enter_context(io.BufferedReader(filesystem.open_input_file(location), 1 << 20))
+            stream: IO[bytes] = stack.enter_context(io.BufferedReader(filesystem.open_input_file(location), 1 << 20))
             name = PurePosixPath(location.lower())
             if name.suffix == ".zip":
                 archive = stack.enter_context(zipfile.ZipFile(stream))

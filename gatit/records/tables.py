@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
@@ -56,6 +56,17 @@ def read_rows(
                 raise misencoded from None
 
 
+class _Header(NamedTuple):
+    known: int
+    """How many of the expected names it has."""
+    merit: int
+    """Its width or, with no known name to go by, its nearness to the top."""
+    row: int
+
+    def fit(self) -> tuple[int, int]:
+        return self.known, self.merit
+
+
 @dataclass
 class _Table:
     path: str
@@ -91,10 +102,10 @@ class _Table:
         csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
         top = list(islice(lines, HEADER_ROWS))
         grids = {mark: list(csv.reader(top, delimiter=mark, skipinitialspace=True)) for mark in _DELIMITERS}
-        delimiter = max(grids, key=lambda mark: self._header(grids[mark])[0])
-        header = self._header(grids[delimiter])[1]
+        delimiter = max(grids, key=lambda mark: self._header(grids[mark]).fit())
+        header = self._header(grids[delimiter])
         # Spaces that open a note are kept, and its offsets with them, unless the header too is spaced.
-        spaced = any(f"{delimiter} " in line for line in top[header : header + 1])
+        spaced = any(f"{delimiter} " in line for line in top[header.row : header.row + 1])
         reader = csv.reader(chain(top, lines), delimiter=delimiter, skipinitialspace=spaced, strict=True)
         return self._named(self._well_quoted(reader), header)
 
@@ -102,29 +113,33 @@ class _Table:
         try:
             book = CalamineWorkbook.from_filelike(_seekable(stream))
             names = [name for name in book.sheet_names if sheet is None or column_key(name) == column_key(sheet)]
-            grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            grids = {page.name: page.to_python(skip_empty_area=False) for page in sheets}
         except CalamineError:
             raise GatitError(f"{self.path} is damaged, protected by a password, or not a workbook.") from None
         if not grids:
             raise GatitError(f"{self.path} has no sheet '{sheet}'.")
         headers = {name: self._header(grid[:HEADER_ROWS]) for name, grid in grids.items() if len(grid) > 1}
-        best = [name for name in headers if headers[name][0][0] == max(fit[0] for fit, _ in headers.values())]
+        most = max((header.known for header in headers.values()), default=0)
+        best = [name for name, header in headers.items() if header.known == most]
         if len(best) > 1:
             raise GatitError(
                 f"{self.path} has {len(best)} sheets that could be meant; name one with --set data.sheet=NAME."
             )
         if best:
-            yield from self._named(enumerate(grids[best[0]], 1), headers[best[0]][1])
+            yield from self._named(enumerate(grids[best[0]], 1), headers[best[0]])
 
-    def _header(self, grid: Sequence[Sequence[Any]]) -> tuple[tuple[int, int], int]:
-        """How well the likeliest header fits (known names, then width), and its index."""
-        fits = [(len(self.expected & {column_key(name) for name in row if name}), len(list(filter(None, row))))
-                for row in ([as_name(cell)[:LONGEST_NAME] for cell in cells] for cells in grid)]  # fmt: skip
-        known = max((fit[0] for fit in fits), default=0)
-        # A title such as "Notes" is a known name too, so a lone one gives way to a wider header.
-        likeliest = [index for index, fit in enumerate(fits) if fit[0] == known and fit[1]]
-        index = next((index for index in likeliest if fits[index][1] > 1), likeliest[0] if likeliest else 0)
-        return (fits[index] if fits else (0, 0)), index
+    def _header(self, grid: Sequence[Sequence[Any]]) -> _Header:
+        """A row with one known name must also be wider than all above it, or it could be a patient's."""
+        candidates, widest = [_Header(0, -HEADER_ROWS, 0)], 0
+        for index, cells in enumerate(grid):
+            names = [as_name(cell)[:LONGEST_NAME] for cell in cells]
+            known = len(self.expected.intersection(map(column_key, names)))
+            width = max((position for position, name in enumerate(names, 1) if name), default=0)
+            if known > 1 or (width > widest and (known or width > 1)):
+                candidates.append(_Header(known, width if known else -index, index))
+            widest = max(widest, width)
+        return max(candidates, key=_Header.fit)
 
     def _well_quoted(self, reader: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
         number = 0
@@ -137,21 +152,28 @@ class _Table:
                 "quote the whole cell and double the quotes inside it."
             ) from None
 
-    def _named(self, grid: Iterable[tuple[int, Sequence[Any]]], header: int) -> Iterator[Row]:
-        rows = islice(grid, header, None)
+    def _named(self, grid: Iterable[tuple[int, Sequence[Any]]], header: _Header) -> Iterator[Row]:
+        rows = islice(grid, header.row, None)
         _, titles = next(rows, (0, []))
         columns = self._columns(titles)
-        width = len(columns)
+        surpluses = set()  # a separator may close every row, but on some rows only it has shifted their cells
         for number, cells in rows:
             # In a table of one column, only a line with nothing at all on it is not an empty note.
-            if cells == titles or not (_filled(cells) or (width == 1 and cells)):
+            if cells == titles or not (_filled(cells) or (len(columns) == 1 and cells)):
                 continue
-            if len(cells) < width or _filled(cells[max(width, len(titles) - 1) :]):
-                raise GatitError(
-                    f"{self.path}, row {number}: there are {len(cells)} cells under a header of {width}; "
-                    "quote any cell that holds the separator or a line break, and remove lines that are not data."
-                )
+            surpluses.add(max(len(cells) - len(titles), 0))
+            overflows = len(cells) != len(titles) and _filled(cells[len(columns) :])
+            if overflows or len(cells) < len(columns) or len(surpluses) > 1:
+                raise self._ragged(number, header)
             yield number, dict(zip(columns, cells, strict=False))
+
+    def _ragged(self, number: int, header: _Header) -> GatitError:
+        if self.expected and not header.known:
+            return GatitError(f"{self.path} has no header with the expected names in its first {HEADER_ROWS} rows.")
+        return GatitError(
+            f"{self.path}, row {number}: the rows differ in their number of cells; "
+            "quote any cell that holds the separator or a line break, and remove lines that are not data."
+        )
 
     def _columns(self, titles: Sequence[Any]) -> list[str]:
         names = [as_name(title) for title in titles]

@@ -1,6 +1,7 @@
 """One folder of text files per diagnosis."""
 
 from pathlib import Path
+from typing import Any
 
 from gatit.errors import GatitError
 from gatit.records.cells import as_name
@@ -21,7 +22,7 @@ def read_folders(source: Path, encoding: str | None = None) -> Imported:
 
 def _read_part(part: str, root: Path, source: Path, encoding: str | None) -> Imported:
     """A file with the same name and text in several folders is one record with several labels."""
-    rows: dict[tuple[str, str], dict] = {}
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
     for folder in _subfolders(root):
         for file in find_files(folder, "*.txt", "*.text", "*.md"):
             try:
@@ -33,7 +34,7 @@ def _read_part(part: str, root: Path, source: Path, encoding: str | None) -> Imp
             except LookupError:
                 raise GatitError(f"There is no encoding '{encoding}'.") from None
             identity = as_name(file.relative_to(source).with_suffix("").as_posix())
-            row = rows.setdefault((file.name, text), {"id": identity, "text": text, "labels": []})
+            row = rows.setdefault((file.stem, text), {"id": identity, "text": text, "labels": []})
             if as_name(folder.name) not in row["labels"]:
                 row["labels"].append(as_name(folder.name))
     return ((part, row) for row in rows.values())

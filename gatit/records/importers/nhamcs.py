@@ -36,7 +36,7 @@ def read_nhamcs(source: Path) -> Imported:
         raise GatitError(
             f"{folder} needs a year's visits, such as ed2019_sas.zip, and value labels, such as ed22for.txt."
         )
-    reasons = {code: reason for table in tables for code, reason in _reasons(table).items()}
+    reasons = {code: reason for table in tables for code, reason in reason_labels(table).items()}
     if not reasons:
         raise GatitError(f"{tables[0]} has no labels for the reasons for a visit (RFVF).")
     for file in files.values():
@@ -72,7 +72,7 @@ def _measured(column: str, value: float) -> float | None:
     return value if value >= 0 and value != _DOPPLER else None
 
 
-def _reasons(table: Path) -> dict[int, str]:
+def reason_labels(table: Path) -> dict[int, str]:
     block = re.search(r"VALUE RFVF\b(.*?)^\s*;", table.read_text("latin-1"), re.DOTALL | re.MULTILINE)
     pairs = re.findall(r"""^\s*(\d+)\s*=\s*['"](.*)['"]""", block[1] if block else "", re.MULTILINE)
     return {int(code): reason.strip().rstrip(". ") for code, reason in pairs}
