@@ -25,7 +25,7 @@ def reuse_freed_memory() -> None:
     """glibc hands large blocks back to the kernel, and faulting them in again at every step is slow."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**30)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:

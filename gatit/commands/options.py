@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
+from gatit.errors import GatitError
+
 if TYPE_CHECKING:
     from gatit.config import Settings
 
@@ -48,16 +50,19 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resume", metavar="RUN", help="continue an interrupted run")
 
 
-def settings_from(arguments: argparse.Namespace) -> Settings:
-    """The config file, overridden by `--set`, overridden by the named options."""
+def layered_settings(arguments: argparse.Namespace, named: dict[str, object]) -> Settings:
+    """The config file, overridden by `--set`, overridden by the named options that were given."""
     from gatit.config import Settings, parse_assignments, parse_settings
-    from gatit.errors import GatitError
     from gatit.storage.paths import read_text
 
     settings = parse_settings(read_text(arguments.config)) if arguments.config else Settings()
-    given = {key: getattr(arguments, option, None) for option, key in _SETTING_OF_OPTION.items()}
-    named = {key: value for key, value in given.items() if value is not None}
-    settings = settings.updated(parse_assignments(arguments.set) | named)
+    given = {key: value for key, value in named.items() if value is not None}
+    return settings.updated(parse_assignments(arguments.set) | given)
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    named = {key: getattr(arguments, option, None) for option, key in _SETTING_OF_OPTION.items()}
+    settings = layered_settings(arguments, named)
     if settings.records is None:
         raise GatitError("Name the records, as DATA or as `records` in the config file.")
     return settings

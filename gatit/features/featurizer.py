@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -83,6 +83,8 @@ class Featurizer:
 
     def read_record(self, record: Record) -> ReadRecord:
         note = prepare_note(record, self.settings.notes, self.measurements)
+        if note.chief_span:  # the text already holds it
+            note = replace(note, chief_complaint="")
         return ReadRecord(record, note, (self._linker.read(note.chief_complaint), self._linker.read(note.text)))
 
     def featurize(self, records: Sequence[Record], training: bool = False) -> pa.Table:

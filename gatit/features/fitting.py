@@ -22,7 +22,7 @@ from gatit.features.featurizer import Featurizer, patient_hash, uses_match, uses
 from gatit.features.labels import collect_labels
 from gatit.features.names import index_names
 from gatit.features.terms import hash_terms, shared_terms
-from gatit.knowledge.graph import Graph
+from gatit.knowledge.graph import Graph, fold
 from gatit.knowledge.subgraphs import disease_subgraphs
 from gatit.knowledge.transr import train_transr
 from gatit.records.notes import prepare_note
@@ -96,7 +96,7 @@ def _survey(records: Iterable[Record]) -> tuple[Counter[str], bool, list[Record]
     sample: list[Record] = []
     for position, record in enumerate(records):
         seen.update(set(record.labels))
-        single_label &= len({label.casefold() for label in record.labels}) == 1
+        single_label &= len({fold(label) for label in record.labels}) == 1
         if len(sample) < _SAMPLE_RECORDS and characters < _SAMPLE_CHARACTERS:
             sample.append(record)
             characters += len(record.text)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gatit.knowledge.graph import DIAGNOSIS, Graph, undotted
+from gatit.knowledge.graph import DIAGNOSIS, Graph, fold, undotted
 
 # Training labels are an open list, with more to come, when there are many and some occur only once.
 _OPEN_LIST_LABELS = 50
@@ -64,7 +64,7 @@ class Labels:
 
 def _identity(label: str, node: int | None) -> tuple[str, int | None]:
     """Labels are one when they differ only in case or a dot and reach one node. A shared alias is not enough."""
-    return undotted(label), node
+    return fold(label) if node is None else undotted(label), node
 
 
 def collect_labels(graph: Graph, seen: Counter[str], single_label: bool, unseen: bool) -> Labels:
@@ -73,7 +73,7 @@ def collect_labels(graph: Graph, seen: Counter[str], single_label: bool, unseen:
     counts: Counter[str] = Counter()
     for label in sorted(seen, key=lambda label: (-seen[label], label)):
         node = graph.find(label)
-        identity = (label.casefold(), None) if node is None else _identity(label, node)
+        identity = _identity(label, node)
         counts[spelling_of.setdefault(identity, label)] += seen[label]
     spellings = [label for label, _ in counts.most_common()]
     found = {label: graph.find(label) for label in spellings}

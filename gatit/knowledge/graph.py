@@ -94,7 +94,7 @@ class Graph:
 
 
 def fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".。")
 
 
 def undotted(code: str) -> str:

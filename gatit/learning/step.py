@@ -15,7 +15,7 @@ from gatit.model.network import Network
 _WARM_UP = 0.06
 _MOST_GRADIENT_NORM = 5.0
 # The word score and the match term start from nothing, and must settle within the encoder's few epochs.
-_RATE_FACTORS = {"words.terms": 15.0, "match.": 4.0}
+_RATE_FACTORS = {"words.terms": 6.0, "match.": 4.0}
 
 
 def loss_sum(scores: Scores, truth: Tensor, trained: int, single_label: bool) -> Tensor:

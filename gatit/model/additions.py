@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from gatit.model.dropout import Dropout
+from gatit.model.edges import sum_by
 from gatit.model.inputs import Knowledge, Matches, Terms
 
 _WORD_RANK = 128
@@ -13,9 +14,9 @@ LABEL_WIDTH = 64
 
 
 class LabelVectors(nn.Module):
-    """A label's output weights and attention vectors, from its name, its parent's and its neighbours'.
+    """A label's output weights and attention vectors, from its name and those of its parent, neighbours and children.
 
-    The mapping is shared, so that a rare label borrows from the labels that it resembles.
+    They are mixed alike for all labels, so that a rare label borrows from the labels that it resembles.
     """
 
     descriptions: Tensor
@@ -26,22 +27,24 @@ class LabelVectors(nn.Module):
         nodes, names = knowledge.label_nodes[: knowledge.trained], knowledge.names
         parents = knowledge.parents[nodes].where(knowledge.parents[nodes] >= 0, nodes)
         around = (names[knowledge.neighbours].float() * (knowledge.neighbours >= 0)[..., None]).sum(1)
-        descriptions = torch.stack([names[nodes].float(), names[parents].float(), F.normalize(around, dim=-1)])
+        children = torch.isin(knowledge.parents, nodes)
+        distinct, label_place = nodes.unique(return_inverse=True)
+        place = torch.searchsorted(distinct, knowledge.parents[children])
+        below = sum_by(names[children].float(), place, len(distinct))[label_place]
+        descriptions = F.normalize(torch.stack([names[nodes].float(), names[parents].float(), around, below]), dim=-1)
         self.register_buffer("descriptions", descriptions, persistent=False)
         families, family = parents.unique(return_inverse=True)
         self.register_buffer("family", family, persistent=False)
-        self.mixture = nn.Parameter(torch.tensor([1.0, 0.3, 0.3]))
+        self.mixture = nn.Parameter(torch.tensor([1.0, 0.3, 0.3, 1.0]))
         self.families = nn.Parameter(torch.zeros(len(families), text_width))
-        self.outputs = nn.Linear(text_width, text_width, bias=False)
-        nn.init.zeros_(self.outputs.weight)
         self.attention = nn.Linear(text_width, 2 * LABEL_WIDTH)
         self.own_attention = nn.Parameter(torch.zeros(len(nodes), 2 * LABEL_WIDTH))
 
     def forward(self) -> tuple[Tensor, Tensor, Tensor]:
         """[L, H] output weights; [L, LABEL_WIDTH] attention queries and outputs."""
         meaning = (self.descriptions * self.mixture[:, None, None]).sum(0)
-        weights = 0.25 * meaning + 0.25 * self.outputs(meaning) + 0.25 * self.families[self.family]
-        queries, outputs = (self.attention(meaning) * 4 + self.own_attention).chunk(2, -1)
+        weights = (meaning + self.families[self.family]) / 4  # larger, they swamp what a label learns for itself
+        queries, outputs = (self.attention(meaning) * 2 + self.own_attention).chunk(2, -1)
         return weights, queries, outputs
 
 

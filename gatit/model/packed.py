@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 _LAYOUTS = {"bert": 0, "roberta": 1, "xlm-roberta": 1, "camembert": 1}
 """The model types laid out as BERT is, and whether their positions start after the padding id."""
@@ -30,10 +31,12 @@ def encode_packed(model: Any, embedded: Tensor, mask: Tensor) -> Tensor:
     x = embedded.flatten(0, 1).index_select(0, at) + embeddings.position_embeddings(position)
     x = embeddings.dropout(embeddings.LayerNorm(x + embeddings.token_type_embeddings.weight[0]))
     x = x.to(torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype)
+    # Kernels are compiled and memory is reused per shape, so a few blank rows keep the shapes few.
+    x = F.pad(x, (0, 0, 0, -len(x) % 2 ** max(0, len(x).bit_length() - 5)))
     for layer in model.encoder.layer:
         x = _add_and_norm(layer.attention.output, _attend(layer.attention.self, x, runs), x)
         x = _add_and_norm(layer.output, layer.intermediate(x), x)
-    return x.new_zeros(mask.numel(), x.shape[1]).index_copy(0, at, x).unflatten(0, mask.shape)
+    return x.new_zeros(mask.numel(), x.shape[1]).index_copy(0, at, x[: len(at)]).unflatten(0, mask.shape)
 
 
 def _runs(lengths: Tensor, heads: int) -> list[tuple[int, int]]:
@@ -49,11 +52,12 @@ def _attend(attention: Any, x: Tensor, runs: list[tuple[int, int]]) -> Tensor:
     sizes, heads = [windows * length for windows, length in runs], attention.num_attention_heads
     projections = attention.query(x) * attention.attention_head_size**-0.5, attention.key(x), attention.value(x)
     attended = []
-    for run, *parts in zip(runs, *(projection.split(sizes) for projection in projections), strict=True):
+    sizes.append(len(x) - sum(sizes))
+    for run, *parts in zip(runs, *(projection.split(sizes)[:-1] for projection in projections), strict=True):
         query, key, value = (part.view(*run, heads, -1).transpose(1, 2) for part in parts)
         # In bf16 on a CPU, these two products are several times faster than the fused kernel.
         attended.append(((query @ key.mT).softmax(-1) @ value).transpose(1, 2).reshape(-1, x.shape[1]))
-    return torch.cat(attended)
+    return torch.cat([*attended, x.new_zeros(sizes[-1], x.shape[1])])
 
 
 def _add_and_norm(block: Any, hidden: Tensor, x: Tensor) -> Tensor:

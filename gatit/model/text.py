@@ -74,7 +74,10 @@ def piecewise_linear(numbers: Tensor, edges: Tensor) -> Tensor:
 
 
 class NumberFusion(nn.Module):
-    """[T] = [C] + MultiHead([C], X, X), where X is [C] and one token per measurement. Only [C]'s row is needed."""
+    """[T] = [C] + MultiHead([C], X, X), where X is [C] and one token per measurement. Only [C]'s row is needed.
+
+    A feed-forward layer follows, as in a transformer, so that a complaint can mean one thing at 2 and another at 80.
+    """
 
     edges: Tensor
 
@@ -85,11 +88,13 @@ class NumberFusion(nn.Module):
         self.identities = nn.Parameter(torch.randn(len(edges), width) * 0.5)
         heads = _NUMBER_HEADS if width % _NUMBER_HEADS == 0 else 1
         self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
+        self.mix = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
 
     def forward(self, note: Tensor, numbers: Tensor) -> Tensor:
         tokens = torch.einsum("bmk,mkh->bmh", piecewise_linear(numbers, self.edges), self.tokens) + self.identities
         sequence = torch.cat([note[:, None], tokens], 1)
-        return note + self.attention(note[:, None], sequence, sequence, need_weights=False)[0][:, 0]
+        fused = note + self.attention(note[:, None], sequence, sequence, need_weights=False)[0][:, 0]
+        return fused + self.mix(fused)
 
 
 class TextRepresentation(nn.Module):
