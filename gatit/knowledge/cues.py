@@ -71,10 +71,8 @@ _PHRASES = {
     Cue(Role.PREVIOUS, UNCERTAIN): "吗, (?)",
     Cue(Role.LIST, PAST): """history|hx of, h/o, hx, pmh, pmhx, psh, past|medical|surgical|personal history, s/p,
         past medical|surgical history, history significant|notable for, status post, 既往, 既往史""",
-    Cue(
-        Role.CLAUSE, PAST
-    ): """previous, prior, previously, former, formerly, remote, childhood, used to, recovered from,
-        曾, 曾经, 以前, 小时候""",
+    Cue(Role.CLAUSE, PAST): """previous, prior, previously, former, formerly, remote, childhood, used to,
+        recovered from, 曾, 曾经, 以前, 小时候""",
     Cue(Role.BACK, PAST): """in the past, as a child, in childhood, year|years ago, is|has|have|had|now resolved,
         病史, 史, 已愈, 已治愈, 已痊愈""",
     Cue(Role.EITHER, PAST): "resolved",
@@ -95,8 +93,8 @@ _PHRASES = {
         presented, presenting, present with, comes, came, here, now, currently, patient|pt|child|baby has|is|was,
         诉, 代诉, 发现, 现, 目前, 现在, 今, 患者, 患儿""",
     Cue(Role.TURN): """but, however, although, though, except, apart|aside from, other than, whereas, yet, who, which,
-        because, due|secondary to, despite, still, only, just, positive for, +, until, 但, 但是, 然而, 却, 仅, 只是, 只有,
-        就是, 不过, 仍, 因, 而""",
+        because, due|secondary to, despite, still, only, just, positive for, +, until, 但, 但是, 然而, 却, 仅,
+        只是, 只有, 就是, 不过, 仍, 因, 而""",
     Cue(Role.AND): "and, &, 和, 及, 与, 、, /",
     Cue(Role.OR): "or, 或",
     Cue(Role.COLON): ":",
@@ -104,9 +102,9 @@ _PHRASES = {
     Cue(Role.NONE): f"""gram|triple|rh|false negative, not only, not_yet, whether or not, with or without, prior to,
         free air|fluid|t4|t3|wall|flap, hour|hours|day|days|week|weeks|month|months|year|years|recent history|hx of,
         history of present|presenting|the_present illness|complaint, per|by|with|to|from {_RELATIVE}, as if,
-        by|with|to|from his|her|the|my|their {_RELATIVE}, not resolved, 现病史, 无力, 无法, 无论, 无意, 无痛性, 无菌, 无名指,
-        不适, 不停, 不断, 不时, 不久, 不慎, 不明, 不佳, 不振, 不良, 不全, 不止, 不了, 不好, 不住, 不是很, 没 力气|精神|胃口|劲,
-        没有 力气|精神|胃口, 非常, 未成年, 今后, 表现, 所有, 原因不明""",
+        by|with|to|from his|her|the|my|their {_RELATIVE}, not resolved, 现病史, 无力, 无法, 无论, 无意, 无痛性,
+        无菌, 无名指, 不适, 不停, 不断, 不时, 不久, 不慎, 不明, 不佳, 不振, 不良, 不全, 不止, 不了, 不好, 不住,
+        不是很, 没 力气|精神|胃口|劲, 没有 力气|精神|胃口, 非常, 未成年, 今后, 表现, 所有, 原因不明""",
 }
 
 

@@ -24,7 +24,8 @@ FUNCTION_WORDS = frozenset(
 )
 _FUNCTION_FORMS = frozenset(base_forms(sorted(FUNCTION_WORDS))) | {"aid"}
 _OPTIONAL_WORDS = re.compile(
-    r"[(\[（][^()\[\]（）]*[)\]）]|^Unspecified | (?:unspecified(?: organism| type| site)?|NOS|not elsewhere classified)$"
+    r"[(\[（][^()\[\]（）]*[)\]）]|^Unspecified "
+    r"| (?:unspecified(?: organism| type| site)?|NOS|not elsewhere classified)$"
 )
 _AILMENT = re.compile("(?![病症疗痕瘦])[疒-癶咳吐喘晕肿泻呕]")  # the sickness radical, and a few more
 

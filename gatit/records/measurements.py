@@ -27,10 +27,9 @@ class Measurement:
 
         No body temperature is plausible in both °C and °F, so the value tells its unit. Spreadsheets hold 98% as 0.98.
         """
+        unit = self
         if self.name == CELSIUS.name:
             unit = FAHRENHEIT if value > CELSIUS.high else CELSIUS
-        else:
-            unit = self
         if self.name == SPO2.name and 0 < value <= 1:
             value *= 100
         return (value - unit.offset) / unit.scale if unit.low <= value <= unit.high else None
@@ -110,9 +109,9 @@ def parse_number(cell: object, decimal_comma: bool = False) -> float | None:
 
     `1,234` is a thousand and more, unless the file is known to write a `decimal_comma`.
     """
-    if isinstance(cell, str):
+    if isinstance(cell, str) and not (cell.isascii() and cell.isdigit()):
         cell = _number_in(fold_characters(cell).strip(), decimal_comma)
-    elif not isinstance(cell, float | int | Real | Decimal):
+    elif not isinstance(cell, (float, int, str, Real, Decimal)):
         return None
     try:
         number = float(cell)

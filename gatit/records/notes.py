@@ -36,7 +36,7 @@ def _as_measurements(
     """Values under the model's names and in its units. One given under the model's own name wins over an alias."""
     numbers: dict[str, float] = {}
     for name, value in given.items():
-        target = name if name in measurements else _same_quantity(name, measurements)
+        target = name if name in measurements else measurement_for(name, measurements)
         if target is None:
             if warnings is not None:
                 close = difflib.get_close_matches(name[:100], measurements, n=1)
@@ -57,7 +57,8 @@ def _as_measurements(
     return numbers
 
 
-def _same_quantity(name: str, measurements: Sequence[str]) -> str | None:
+def measurement_for(name: str, measurements: Sequence[str]) -> str | None:
+    """The model's name for a quantity: `temperature_f` for `temperature_c`, or `HR` for `pulse`."""
     return next((target for target in measurements if _quantity(target) == _quantity(name)), None)
 
 

@@ -79,22 +79,33 @@ _WHOLE_NUMBERS = {
 
 def numbers_in_text(text: str, settings: NoteSettings) -> dict[str, float]:
     """The first plausible value of each measurement, under its canonical name and in its standard unit."""
-    folded = fold_characters(text)
     numbers: dict[str, float] = {}
-    for match in _NUMBER.finditer(folded):
-        before = folded[max(0, match.start() - _CONTEXT) : match.start()]
-        after = folded[match.end() : match.end() + _CONTEXT]
-        for name, value in _readings(float(match[0].replace(",", ".")), before, after, bool(numbers.keys() - {"age"})):
-            if name not in numbers and not _SUPPOSED.search(before):
-                numbers[name] = round(value, 4)
-    for name, pattern in settings.patterns.items():
-        found = re.search(pattern, text, re.IGNORECASE) or re.search(pattern, folded, re.IGNORECASE)
-        number = parse_number(found[1]) if found else None
-        if number is not None and (known := known_measurement(name)):
-            name, number = known.name, known.to_standard(number)
-        if number is not None:
-            numbers[name] = number
+    for name, value, _, _ in stated_numbers(text, settings):
+        numbers.setdefault(name, value)
     return numbers
+
+
+def stated_numbers(text: str, settings: NoteSettings) -> Iterator[tuple[str, float, int, int]]:
+    """Every statement of a measurement: its name, its value, and where its digits start and end."""
+    folded = fold_characters(text)
+    for name, pattern in settings.patterns.items():
+        known = known_measurement(name)
+        for match in [*re.finditer(pattern, text, re.IGNORECASE)] or re.finditer(pattern, folded, re.IGNORECASE):
+            number = parse_number(match[1])
+            if number is not None and known:
+                number = known.to_standard(number)
+            if number is not None:
+                yield known.name if known else name, round(number, 4) if known else number, *match.span(1)
+    among_vitals = False
+    for match in _NUMBER.finditer(folded):
+        start, end = match.span()
+        before, after = folded[max(0, start - _CONTEXT) : start], folded[end : end + _CONTEXT]
+        for name, value in _readings(float(match[0].replace(",", ".")), before, after, among_vitals):
+            among_vitals |= name != AGE.name
+            if name == DIASTOLIC.name and (over := _OVER.match(after)):
+                start, end = end + over.start(1), end + over.end(1)
+            if not _SUPPOSED.search(before):
+                yield name, round(value, 4), start, end
 
 
 def numbers_in_cell(column: str, cell: object, decimal_comma: bool = False) -> dict[str, float]:
@@ -128,12 +139,11 @@ def _label(before: str) -> str:
 
 def _readings(value: float, before: str, after: str, among_vitals: bool) -> Iterator[tuple[str, float]]:
     label = _label(before)
-    if over := _OVER.match(after):
-        if (label == "pressure" or over[2]) and 40 <= value <= SYSTOLIC.high and 15 <= int(over[1]) < value:
-            yield SYSTOLIC.name, value
-            yield DIASTOLIC.name, float(over[1])
-            return
-    if scale := _OUT_OF_TEN.match(after):
+    over = _OVER.match(after)
+    if over and (label == "pressure" or over[2]) and 40 <= value <= SYSTOLIC.high and 15 <= int(over[1]) < value:
+        yield SYSTOLIC.name, value
+        yield DIASTOLIC.name, float(over[1])
+    elif scale := _OUT_OF_TEN.match(after):
         if (label.startswith("pain") or scale[1]) and value <= PAIN.high and not before.endswith((" on ", "since ")):
             yield PAIN.name, value
     elif (years := _age(value, label, before, after)) is not None:

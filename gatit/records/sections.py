@@ -12,7 +12,8 @@ _QUALIFIER = (
     "|preliminary|presumptive|differential|clinical|ed|p(?:re|ost)-?op(?:erative)?"
 )
 _DIAGNOSIS = re.compile(
-    rf"(?:(?<![a-z])(?:(?:{_QUALIFIER}) )*(?:diagnos[ie]s(?:\(e?s\)|/es)?|d?dx|impressions?|icd[- ]?(?:9|10|11)?(?:-cm)?)"
+    rf"(?:(?<![a-z])(?:(?:{_QUALIFIER}) )*"
+    r"(?:diagnos[ie]s(?:\(e?s\)|/es)?|d?dx|impressions?|icd[- ]?(?:9|10|11)?(?:-cm)?)"
     r"(?: codes?| list| name| text| \d| ?\([^()]*\)| (?:in|at|on) [a-z]+| ?(?:and|&|/) ?[a-z]+)?"
     rf"|^(?:(?:{_QUALIFIER}) )?(?:assessment(?: ?(?:and|&|/) ?[a-z]+)?|a ?[/&] ?p|imp|differential)"
     r"|(?:初步|入院|出院|门诊|临床|最终|最后|主要|其他|次要|鉴别|修正|补充|病理|[中西]医|术[前后])*"
