@@ -157,7 +157,8 @@ class Dataset:
         )
         in_columns = {_quantity(name) for name in self.number_counts}
         enough = max(2, _STATED_SHARE * len(self.sample))
-        return sorted(name for name, count in counts.items() if count >= enough and _quantity(name) not in in_columns)
+        wanted = {name for name, count in counts.items() if count >= enough} | set(map(_quantity, notes.patterns))
+        return sorted(wanted - in_columns)
 
 
 class _Sample:

@@ -127,6 +127,12 @@ def test_the_summary_lists_what_is_used_ignored_and_left_out(tmp_path):
         assert line in dataset.summary()
 
 
+def test_a_users_pattern_is_a_measurement_however_seldom_it_matches(tmp_path):
+    path = write(tmp_path / "a.csv", visits(text=lambda n: f"Note {n}" if n else "Lactate 2.5"))
+    dataset = open_dataset(Settings(records=str(path), notes={"patterns": {"lactate": r"lactate (\S+)"}}))
+    assert dataset.measurements == ["lactate"]
+
+
 @pytest.mark.parametrize("setting", ["text", "labels", "patient_id", "numbers", "split_date"])
 def test_a_misspelt_column_is_refused(tmp_path, setting):
     with pytest.raises(GatitError, match="no column 'nonesuch'"):
