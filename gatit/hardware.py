@@ -1,11 +1,6 @@
 """Which device and number format to compute with."""
 
-import ctypes
-import platform
-
 import torch
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def pick_device(name: str | None = None) -> torch.device:
@@ -19,13 +14,6 @@ def uses_bf16(device: torch.device, precision: str = "auto") -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-def reuse_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel, and faulting them in again at every step is slow."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:

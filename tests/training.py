@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
@@ -53,3 +54,16 @@ def train_locally(settings, folder):
     epochs = fit_locally(prepare_locally(settings, folder), folder)
     write_model_folder(folder / "features", epochs[-1].checkpoint, folder / "model")
     return folder / "model"
+
+
+def probabilities(predictor, record):
+    return {found["label"]: found["probability"] for found in predictor.predict([record], top_k=999)[0]["diagnoses"]}
+
+
+def write_records(folder, train, valid=None):
+    """A data folder from (text, labels) pairs. Returns settings that read it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for part, rows in {"train": train, "valid": valid or train}.items():
+        records = [{"id": f"{part}{at}", "text": text, "labels": labels} for at, (text, labels) in enumerate(rows)]
+        pq.write_table(pa.Table.from_pylist(records), folder / f"{part}.parquet")
+    return Settings().updated({"records": str(folder), "model.encoder": TINY_ENCODER})

@@ -23,7 +23,7 @@ _NAMES_AT_ONCE = 256
 
 def choose_encoder(settings: Settings, records: Iterable[Record]) -> Settings:
     """Fill in the encoder by the language of the notes, and refuse one that cannot be loaded."""
-    name = settings.model.encoder or (CHINESE_ENCODER if _is_chinese(records) else DEFAULT_ENCODER)
+    name = settings.model.encoder or default_encoder(records)
     try:
         config = transformers.AutoConfig.from_pretrained(name)
         is_usable = transformers.AutoTokenizer.from_pretrained(name).is_fast and not config.is_encoder_decoder
@@ -37,9 +37,10 @@ def choose_encoder(settings: Settings, records: Iterable[Record]) -> Settings:
     return settings.updated({"model.encoder": name})
 
 
-def _is_chinese(records: Iterable[Record]) -> bool:
+def default_encoder(records: Iterable[Record]) -> str:
     sample = " ".join(record.chief_complaint + record.text[:500] for record in islice(records, 200))
-    return len(re.findall(r"[\u4e00-\u9fff]", sample)) > 2 * len(re.findall(r"[^\W\d\u4e00-\u9fff]+", sample))
+    characters, words = re.findall(r"[\u4e00-\u9fff]", sample), re.findall(r"[^\W\d\u4e00-\u9fff]+", sample)
+    return CHINESE_ENCODER if len(characters) > 2 * len(words) else DEFAULT_ENCODER
 
 
 def _load(encoder: str) -> transformers.PreTrainedModel:

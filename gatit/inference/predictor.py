@@ -13,7 +13,7 @@ from safetensors.torch import load_model
 from gatit.config import validate_settings
 from gatit.errors import GatitError
 from gatit.features.featurizer import Featurizer, ReadRecord
-from gatit.hardware import autocast, pick_device
+from gatit.hardware import pick_device
 from gatit.inference.folder import WEIGHTS, read_manifest
 from gatit.knowledge.negation import STATUSES
 from gatit.learning.batches import Collator, ragged
@@ -21,7 +21,7 @@ from gatit.learning.calibration import Calibration
 from gatit.learning.metrics import Ranking
 from gatit.learning.selection import Selection
 from gatit.learning.shards import by_token_budget
-from gatit.model.inputs import Knowledge, Scores
+from gatit.model.inputs import Knowledge
 from gatit.model.kinds import build_network
 from gatit.records.reading import record_from_mapping
 from gatit.records.record import Record
@@ -45,7 +45,7 @@ class Predictor:
         self._device = pick_device(device)
         self._network = build_network(self.settings, knowledge)
         load_model(self._network, folder / WEIGHTS)
-        self._network.to(self._device).eval()
+        self._network.to(self._device).freeze_for_inference()
         self._collate = Collator(self.settings, knowledge)
         self._calibration = Calibration(knowledge, self._network.terms, manifest["calibration"])
         self._selection = Selection(**manifest["selection"])
@@ -97,9 +97,7 @@ class Predictor:
         probabilities = torch.zeros(len(table), columns, dtype=torch.float64)
         labels = torch.full(probabilities.shape, -1)
         for rows in by_token_budget(table):
-            with autocast(self._device, self.settings.training.precision):
-                scores = self._network(self._collate(table.take(rows)).to(self._device))
-            scores = Scores(scores.logits.cpu(), scores.labels.cpu())
+            scores = self._network(self._collate(table.take(rows)).to(self._device)).to(torch.device("cpu"))
             used = rows, slice(scores.labels.shape[1])
             probabilities[used], labels[used] = self._calibration.probabilities(scores), scores.labels
         sizes, truth = ragged(table, "labels")

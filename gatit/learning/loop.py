@@ -14,7 +14,6 @@ from torch import Tensor
 
 from gatit.config import Settings
 from gatit.errors import GatitError
-from gatit.hardware import reuse_freed_memory
 from gatit.learning.batches import Collator, token_counts
 from gatit.learning.checkpoints import Progress, load_checkpoint, save_checkpoint
 from gatit.learning.shards import training_batches
@@ -36,8 +35,8 @@ class Epoch:
 
 def plan(settings: Settings, records: int) -> tuple[int, int]:
     """Batch size and epochs. Few records need small batches and more passes to make enough steps."""
-    size = settings.training.batch_size or int(np.clip(2 ** round(math.log2(math.sqrt(records) / 3)), 8, 128))
-    return size, settings.training.epochs or int(np.clip(round(35 / records**0.2), 4, 10))
+    size = settings.training.batch_size or int(np.clip(2 ** round(math.log2(math.sqrt(records) / 2.5)), 8, 64))
+    return size, settings.training.epochs or int(np.clip(round(24 / records**0.2), 4, 10))
 
 
 def accumulate(step: TrainingStep, collate: Collator, rows: pa.Table, device: torch.device) -> Tensor:
@@ -65,7 +64,6 @@ def fit(
 ) -> None:
     """Train until the epochs or the patience run out. An epoch's checkpoint lasts until `on_epoch` returns."""
     rank, knowledge = rank_and_size()[0], Knowledge.load(features)
-    reuse_freed_memory()
     torch.manual_seed(settings.seed)
     network, collate = build_network(settings, knowledge, features).to(device), Collator(settings, knowledge)
     size, epochs = plan(settings, int(knowledge.records))

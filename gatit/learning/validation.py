@@ -11,7 +11,6 @@ from torch.nn import functional as F
 
 from gatit.config import Settings
 from gatit.errors import GatitError
-from gatit.hardware import autocast
 from gatit.learning.batches import Collator
 from gatit.learning.calibration import Calibration, Shortlist
 from gatit.learning.metrics import Ranking, compute_metrics
@@ -37,9 +36,7 @@ def score_shards(network: Network, settings: Settings, knowledge: Knowledge, sha
     for turn, (table, rows) in enumerate(batches):
         if turn % workers == rank:
             batch = collate(table.take(rows))
-            with autocast(device, settings.training.precision):
-                scores = network(batch.to(device))
-            scores = Scores(scores.logits.cpu(), scores.labels.cpu())
+            scores = network(batch.to(device)).to(torch.device("cpu"))
             best = average.probabilities(scores).topk(min(most, scores.labels.shape[1])).indices
             logits = scores.logits.take_along_dim(best[..., None], 1)
             half = torch.tensor(table["half"].to_numpy()[rows])

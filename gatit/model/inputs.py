@@ -125,7 +125,7 @@ class Batch(Tensors):
 
 
 @dataclass(repr=False)
-class Scores:
+class Scores(Tensors):
     """Each term's logits for K columns: the L training labels, then any candidates that are not among them."""
 
     logits: Tensor

@@ -22,7 +22,7 @@ class Network(nn.Module):
         if settings.model.kind == "dkec-cnn":
             encoder = MultiFilterCNN(knowledge.encoder_config["vocab_size"])
         else:
-            encoder = Transformer(knowledge)
+            encoder = Transformer(knowledge, settings.training.precision)
         self.text = TextRepresentation(encoder, knowledge)
         self.dropout = Dropout(settings.model.dropout)
         self.bias = nn.Parameter(knowledge.prior_logits())
@@ -43,6 +43,11 @@ class Network(nn.Module):
     def train(self, mode: bool = True) -> Self:
         self._stored_label_side = None
         return super().train(mode)
+
+    def freeze_for_inference(self) -> None:
+        self.eval().requires_grad_(False)
+        if isinstance(self.text.encoder, Transformer):
+            self.text.encoder.freeze_for_inference()
 
     def scores(self, *terms: Tensor) -> Scores:
         labels = torch.arange(len(self.bias), device=self.bias.device).expand(len(terms[0]), -1)

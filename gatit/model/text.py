@@ -8,6 +8,7 @@ import transformers.initialization
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from gatit.hardware import autocast, uses_bf16
 from gatit.model.dropout import use_cheap_dropout
 from gatit.model.inputs import Batch, Knowledge
 from gatit.model.packed import can_pack, encode_packed
@@ -28,8 +29,9 @@ class Text:
 class Transformer(nn.Module):
     """Any Hugging Face encoder, with one more input embedding that marks the chief complaint."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, precision: str) -> None:
         super().__init__()
+        self._precision = precision
         transformers.logging.set_verbosity_error()
         config = transformers.AutoConfig.for_model(**knowledge.encoder_config)
         config.attention_probs_dropout_prob = 0.0  # its masks cost more than the attention itself
@@ -46,9 +48,20 @@ class Transformer(nn.Module):
 
     def forward(self, tokens: Tensor, mask: Tensor, is_chief: Tensor) -> Tensor:
         embedded = self.model.get_input_embeddings()(tokens) + self.chief(is_chief.long())
-        if embedded.is_cpu and can_pack(self.model.config):
-            return encode_packed(self.model, embedded, mask)
-        return self.model(inputs_embeds=embedded, attention_mask=mask)[0]
+        with autocast(tokens.device, self._precision):
+            if embedded.is_cpu and can_pack(self.model.config):
+                states = encode_packed(self.model, embedded, mask)
+            else:
+                states = self.model(inputs_embeds=embedded, attention_mask=mask)[0]
+        # Outside training, the layers above work in fp32, where a note's batch leaves no trace in its result.
+        return states if self.training else states.float()
+
+    def freeze_for_inference(self) -> None:
+        """Round the weights once, instead of in every call."""
+        if uses_bf16(self.chief.weight.device, self._precision):
+            for layer in self.model.modules():
+                if isinstance(layer, nn.Linear):
+                    layer.bfloat16()
 
 
 class MultiFilterCNN(nn.Module):

@@ -23,7 +23,7 @@ def inputs():
 def test_states_are_the_librarys_whatever_the_padding(model_type):
     tokens, mask, is_chief = inputs()
     reference = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(model_type, **SIZES)).eval()
-    encoder = Transformer(SimpleNamespace(encoder_config=reference.config.to_dict())).eval()
+    encoder = Transformer(SimpleNamespace(encoder_config=reference.config.to_dict()), "fp32").eval()
     assert not encoder.model.load_state_dict(reference.state_dict(), strict=False).missing_keys
     states = encoder(tokens, mask, is_chief)
     for row, length in enumerate(LENGTHS):
