@@ -22,7 +22,8 @@ def write_model_folder(features: Path, checkpoint: Path, folder: Path) -> None:
         raise GatitError(f"'{folder}' holds files that are not a gatit model; name another folder.")
     progress = Progress.load(checkpoint)
     data = validate_settings(progress.settings).data.for_new_files()
-    settings = progress.settings | {"data": data.model_dump(mode="json")}
+    settings = {key: value for key, value in progress.settings.items() if key not in ("cluster", "serve")}
+    settings["data"] = data.model_dump(mode="json")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
         draft = Path(shutil.copytree(features, Path(scratch) / "new", ignore=shutil.ignore_patterns(PRETRAINED)))

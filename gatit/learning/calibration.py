@@ -9,12 +9,14 @@ from torch.nn import functional as F
 from gatit.model.inputs import Knowledge, Scores
 
 _PULL = 3.0  # towards the plain average, which is what few validation records should leave it near
+_BENDS = torch.tensor([-4.0, -2.0, 0.0, 2.0])
 
 
 class Calibration:
     """logit = Σ_terms (w + v × rarity) (logit_term − prior) + a × prior + b × rarity + c
 
-    An unseen label has a line of its own through the match term's logit.
+    An unseen label has a line of its own through the match term's logit. For multi-label data the result then
+    goes through a rising broken line, since one slope does not fit both the many small logits and the few large ones.
     """
 
     def __init__(self, knowledge: Knowledge, terms: int, weights: list[float] | None = None) -> None:
@@ -22,7 +24,7 @@ class Calibration:
         self._priors = knowledge.prior_logits()
         counts = knowledge.label_counts[: self._trained].float()
         self._rarity = ((counts * counts.log()).sum() / counts.sum() - counts.log()) / 2
-        self._average = torch.tensor([1 / terms] * terms + [0.0] * terms + [1.0, 0.0, 0.0, 1.0, 0.0])
+        self._average = torch.tensor([1 / terms] * terms + [0.0] * terms + [1.0, 0.0, 0.0, 1.0, 0.0] + [0.0] * len(_BENDS))
         self.weights = torch.tensor(weights) if weights else self._average
 
     def _inputs(self, scores: Scores) -> Tensor:
@@ -33,9 +35,16 @@ class Calibration:
         trained = torch.cat([gains, gains * rarity, prior, rarity, one], -1)
         return torch.cat([trained * is_trained, scores.logits[..., -1:] * ~is_trained, one * ~is_trained], -1)
 
+    def _logits(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        logits = inputs @ weights[: -len(_BENDS)]
+        if self._single_label:
+            return logits
+        slope_changes = F.pad(weights[-len(_BENDS) :], (1, 0)).exp().diff()
+        return logits + (logits[..., None] - _BENDS).relu() @ slope_changes
+
     def probabilities(self, scores: Scores) -> Tensor:
         """[B, K]; 0 for a column that is not in use."""
-        logits = (self._inputs(scores) @ self.weights).double().masked_fill(scores.labels < 0, -torch.inf)
+        logits = self._logits(self._inputs(scores), self.weights).double().masked_fill(scores.labels < 0, -torch.inf)
         return logits.softmax(1) if self._single_label else logits.sigmoid()
 
     def fit(self, scores: Scores, truth: Tensor) -> None:
@@ -47,10 +56,11 @@ class Calibration:
 
         def loss() -> Tensor:
             optimizer.zero_grad()
+            logits = self._logits(inputs, weights)
             if self._single_label:
-                total = -(inputs @ weights).masked_fill(~used, -1e4).log_softmax(1)[hits].sum()
+                total = -logits.masked_fill(~used, -1e4).log_softmax(1)[hits].sum()
             else:
-                total = F.binary_cross_entropy_with_logits(inputs @ weights, hits.float(), reduction="sum")
+                total = F.binary_cross_entropy_with_logits(logits, hits.float(), reduction="sum")
             total = (total + _PULL * (weights - self._average).square().sum()) / len(truth)
             total.backward()
             return total

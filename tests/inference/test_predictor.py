@@ -66,7 +66,8 @@ def test_evidence_counts_wherever_it_stands_and_an_overlong_note_is_flagged(pred
 
 
 def test_a_moved_folder_predicts_the_same_with_no_cache_network_or_ray(predictor, copied, tmp_path):
-    code = f"import gatit, json, sys; print(json.dumps(gatit.load('.').predict({NOTE!r}))); assert 'ray' not in sys.modules"
+    code = f"import gatit, json, sys; print(json.dumps(gatit.load('.').predict({NOTE!r}))); "
+    code += "assert 'ray' not in sys.modules"
     offline = os.environ | {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"}
     assert json.loads(
         subprocess.check_output([sys.executable, "-c", code], cwd=copied, env=offline)
