@@ -10,6 +10,8 @@ import gatit
 
 
 class GatitModel(PythonModel):
+    _skip_type_hint_validation = True  # records take several forms, which the predictor checks
+
     def load_context(self, context: PythonModelContext) -> None:
         self.folder = context.artifacts["model"]
 
@@ -18,8 +20,7 @@ class GatitModel(PythonModel):
         """Loaded on first use, because MLflow also calls `load_context` when it only saves the model."""
         return gatit.load(self.folder)
 
-    # MLflow would check and convert the records against any type hints here.
-    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
+    def predict(self, context: PythonModelContext, model_input: Any, params: Any = None) -> Any:
         return self.predictor.predict(model_input)
 
 

@@ -50,7 +50,7 @@ def summary(predictor: Predictor, evaluation: Evaluation) -> dict[str, Any]:
 
 def metric_lines(evaluation: Evaluation) -> list[str]:
     return [
-        f"{title:<20}{_percent(evaluation.metrics[name]):>6}  ({' to '.join(map(_percent, evaluation.intervals[name]))})"
+        f"{title:<20}{_percent(evaluation.metrics[name]):>6}  ({'–'.join(map(_percent, evaluation.intervals[name]))})"
         for name, title in _TITLES.items()
         if name in evaluation.metrics
     ]
