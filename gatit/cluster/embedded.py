@@ -84,13 +84,14 @@ def _embedded_ray(options: dict[str, Any]) -> Iterator[None]:
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this keeps Ray on loopback
             "RAY_enable_worker_prestart": "0",  # such workers would lack our environment, and go unused
             "RAY_prestart_worker_first_driver": "0",
+            "RAY_worker_niceness": "0",  # or any other busy program starves the work
         }
         ray_constants.ENABLE_RAY_CLUSTER = False  # Ray read the variable when it was imported
         try:
             with _environment(for_daemons):
                 ray.init(
                     "local",
-                    _temp_dir=session,
+                    _temp_dir=f"{session}/ray",  # Ray opens this folder to all users; the one above stays private
                     object_spilling_directory=str(spill),
                     runtime_env={"env_vars": for_workers},
                     **{"include_dashboard": False, **_QUIET, **options},

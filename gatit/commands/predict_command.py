@@ -56,8 +56,8 @@ def run(arguments: argparse.Namespace) -> None:
     finally:
         batches.close()
     place = f" to {arguments.out}" if arguments.out else ""
-    summary = f"Wrote {counts['results']:,} results{place}; {counts['errors']:,} are errors, {counts['warned']:,} warn."
-    print(summary, file=sys.stderr)
+    remarks = "".join(f", {counts[kind]:,} with {kind}" for kind in ("an error", "a warning") if counts[kind])
+    print(f"Wrote {counts['results']:,} results{place}{remarks}.", file=sys.stderr)
 
 
 def _counted(batches: Iterable[list[dict]], counts: Counter[str]) -> Iterator[list[dict]]:
@@ -67,7 +67,7 @@ def _counted(batches: Iterable[list[dict]], counts: Counter[str]) -> Iterator[li
         for results in batches:
             errors = sum("error" in result for result in results)
             warned = sum(bool(result.get("warnings")) for result in results)
-            counts.update(results=len(results), errors=errors, warned=warned)
+            counts.update({"results": len(results), "an error": errors, "a warning": warned})
             with bar.external_write_mode():
                 yield results
             bar.update(len(results))

@@ -112,7 +112,7 @@ def _package(folder: Path, scratch: Path) -> Path:
 
     # gatit is not on PyPI, where its name could fetch a stranger's package: list only what it needs.
     needed = [requirement for requirement in metadata.requires("gatit") or [] if "extra ==" not in requirement]
-    with warnings.catch_warnings(action="ignore"):  # its advice is for the author of the model's class
+    with warnings.catch_warnings(record=True):  # its advice is for the author of the model's class
         mlflow.pyfunc.save_model(
             str(scratch / "package"),
             python_model=str(resources.files("gatit") / "inference" / "pyfunc.py"),

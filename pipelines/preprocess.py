@@ -1,0 +1,6 @@
+"""Make the shards that training will reuse, before any GPU is started. Takes the options of `gatit train`."""
+
+from gatit.commands.scripts import run_preprocessing
+
+if __name__ == "__main__":
+    run_preprocessing()
