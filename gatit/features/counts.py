@@ -26,6 +26,12 @@ class Counts:
     with_name_and_label: np.ndarray
     with_term_and_label: sparse.csr_array
 
+    @classmethod
+    def blank(cls, records: int, terms: int, labels: int) -> "Counts":
+        with_term, with_name, with_both = (np.zeros(size, np.int64) for size in (terms, labels, labels))
+        pairs = sparse.csr_array((terms, labels), dtype=np.int64)
+        return cls(np.array([records]), with_term, with_name, with_both, pairs)
+
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
 

@@ -95,9 +95,7 @@ class Featurizer:
         return pa.concat_tables(self._tabulate(chunk, training) for chunk in self._chunks(records)).combine_chunks()
 
     def count(self, records: Sequence[Record]) -> Counts:
-        terms, labels = len(self._vocabulary), len(self.labels)
-        zeros = (np.zeros(size, np.int64) for size in (terms, labels, labels))
-        total = Counts(np.array([len(records)]), *zeros, sparse.csr_array((terms, labels), dtype=np.int64))
+        total = Counts.blank(len(records), len(self._vocabulary), len(self.labels))
         if not uses_terms(self.settings):
             return total
         for chunk in self._chunks([self.read_record(record) for record in records]):

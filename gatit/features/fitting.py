@@ -146,7 +146,7 @@ def _graph_vectors(
     names /= np.linalg.norm(names, axis=1, keepdims=True) + 1e-6
     nodes = labels.nodes[: labels.trained]
     neighbours, relations = disease_subgraphs(graph, nodes, _DISEASE_NEIGHBOURS)
-    vectors = {
+    vectors: dict[str, np.ndarray] = {
         "names": names.astype(np.float16),
         "node_types": np.unique(graph.types, return_inverse=True)[1].astype(np.int32),
         "label_nodes": labels.nodes,

@@ -63,12 +63,12 @@ def index_names(labels: Labels, other_words: list[str], embed: Callable[[list[st
     used = np.bincount([word for row in rows for word in row], minlength=len(place))
     # The root flattens the weights: a rare word must not stand for the whole of a name.
     idf = np.sqrt(np.log(1 + len(rows) / (1 + used))).astype(np.float32)
-    words = np.full((len(rows), MOST_WORDS), -1, np.int32)
+    table = np.full((len(rows), MOST_WORDS), -1, np.int32)
     for at, row in enumerate(rows):
         telling = sorted(row, key=lambda word: (used[word], word))[:MOST_WORDS]
-        words[at, : len(telling)] = telling
+        table[at, : len(telling)] = telling
     label, kind = np.array([name[:2] for name in names], np.int32).reshape(-1, 2).T.copy()
-    return NameIndex(list(place), label, kind, words, idf, *_synonyms(list(surface_of.values()), used > 0, embed))
+    return NameIndex(list(place), label, kind, table, idf, *_synonyms(list(surface_of.values()), used > 0, embed))
 
 
 def _names(labels: Labels) -> list[tuple[int, int, str]]:

@@ -92,8 +92,8 @@ class Predictor:
 
     @torch.inference_mode()
     def _rank(self, table: pa.Table) -> Ranking:
-        width = min(len(self.labels), self.labels.trained + self.settings.features.candidates)
-        columns = self.labels.trained + self.settings.features.candidates
+        trained = self.labels.trained
+        columns = trained + (self.settings.features.candidates if len(self.labels) > trained else 0)
         probabilities = torch.zeros(len(table), columns, dtype=torch.float64)
         labels = torch.full(probabilities.shape, -1)
         for rows in by_token_budget(table):
@@ -101,12 +101,7 @@ class Predictor:
             used = rows, slice(scores.labels.shape[1])
             probabilities[used], labels[used] = self._calibration.probabilities(scores), scores.labels
         sizes, truth = ragged(table, "labels")
-        ranking = self._selection.rank(
-            probabilities, labels, np.split(truth, np.cumsum(sizes))[:-1], self.labels.counts
-        )
-        return Ranking(
-            *(part[:, :width] for part in (ranking.labels, ranking.probabilities, ranking.selected)), ranking.truth
-        )
+        return self._selection.rank(probabilities, labels, np.split(truth, np.cumsum(sizes))[:-1], self.labels.counts)
 
     def _diagnose(self, records: list[ReadRecord], top_k: int, evidence: bool) -> list[Result]:
         if not records:

@@ -70,7 +70,8 @@ class Graph:
 
     @classmethod
     def load(cls, folder: Path) -> "Graph":
-        return cls(**json.loads((folder / "graph.json").read_bytes()), **load_file(folder / "graph.safetensors"))
+        entities = json.loads((folder / "graph.json").read_bytes())
+        return cls(**entities, triples=load_file(folder / "graph.safetensors")["triples"])
 
     def _entities_json(self) -> str:
         fields = ("ids", "names", "types", "aliases", "relations")

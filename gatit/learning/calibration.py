@@ -24,7 +24,9 @@ class Calibration:
         self._priors = knowledge.prior_logits()
         counts = knowledge.label_counts[: self._trained].float()
         self._rarity = ((counts * counts.log()).sum() / counts.sum() - counts.log()) / 2
-        self._average = torch.tensor([1 / terms] * terms + [0.0] * terms + [1.0, 0.0, 0.0, 1.0, 0.0] + [0.0] * len(_BENDS))
+        self._average = torch.tensor(
+            [1 / terms] * terms + [0.0] * terms + [1.0, 0.0, 0.0, 1.0, 0.0] + [0.0] * len(_BENDS)
+        )
         self.weights = torch.tensor(weights) if weights else self._average
 
     def _inputs(self, scores: Scores) -> Tensor:

@@ -30,12 +30,19 @@ def training_batches(shards: Sequence[str], size: int, rng: np.random.Generator)
         if not is_last and sum(table.nbytes for table in pool) < _POOL_BYTES:
             continue
         rows = pa.concat_tables(pool).combine_chunks()
-        order, lengths = rng.permutation(len(rows)), token_counts(rows)
-        order, left_over = np.split(order, [len(rows) if is_last else len(rows) // size * size])
-        pool = [rows.take(left_over)]
-        order = order[np.lexsort((lengths[order], np.arange(len(order)) // (size * _BATCHES_SORTED_TOGETHER)))]
-        for start in rng.permutation(np.arange(0, len(order), size)):
-            yield rows.take(order[start : start + size])
+        pool = []
+        for batch in shuffled_batches(rows, size, rng):
+            if is_last or len(batch) == size:
+                yield batch
+            else:
+                pool.append(batch)
+
+
+def shuffled_batches(rows: pa.Table, size: int, rng: np.random.Generator) -> Iterator[pa.Table]:
+    order = rng.permutation(len(rows))
+    order = order[np.lexsort((token_counts(rows)[order], np.arange(len(rows)) // (size * _BATCHES_SORTED_TOGETHER)))]
+    for start in rng.permutation(np.arange(0, len(rows), size)):
+        yield rows.take(order[start : start + size])
 
 
 def by_token_budget(table: pa.Table, tokens: int = _SCORING_TOKENS) -> Iterator[np.ndarray]:
