@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_model
 
 from gatit.config import validate_settings
@@ -44,7 +45,10 @@ class Predictor:
         self.measurements, self.single_label = self.featurizer.measurements, self.labels.single_label
         self._device = pick_device(device)
         self._network = build_network(self.settings, knowledge)
-        load_model(self._network, folder / WEIGHTS)
+        try:
+            load_model(self._network, folder / WEIGHTS)
+        except (RuntimeError, SafetensorError):
+            raise GatitError(f"The model in '{folder}' is damaged: its weights do not fit its settings.") from None
         self._network.to(self._device).freeze_for_inference()
         self._collate = Collator(self.settings, knowledge)
         self._calibration = Calibration(knowledge, self._network.terms, manifest["calibration"])

@@ -20,6 +20,7 @@ from gatit.records.splitting import date_split, stratified_split
 from gatit.storage.paths import is_folder
 
 _STEMS = {"train": ("train", "records"), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
+_FLAGS = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n", "x"}
 _SAMPLE_NOTES = 1000
 _FEWEST_SAMPLE_NOTES = 200
 _SAMPLE_CHARACTERS = 1_000_000
@@ -123,6 +124,10 @@ class Dataset:
         outlines = [outline for outline in rows if outline]
         if not outlines:
             raise GatitError(f"{path} has no record with both text and a label.")
+        if len(file.layout.roles["labels"]) > 1 and all(
+            label.casefold() in _FLAGS for outline in outlines for label in outline.labels
+        ):
+            raise GatitError(f"The label columns of {path} hold yes-or-no flags; list each record's labels instead.")
 
         homes = self._split(outlines, held_out) if held_out else [part] * len(outlines)
         for outline, home, names in zip(outlines, homes, numbers, strict=True):

@@ -139,6 +139,12 @@ def test_a_misspelt_column_is_refused(tmp_path, setting):
         dataset_of(write(tmp_path / "a.csv", visits()), **{setting: "nonesuch"})
 
 
+def test_a_column_of_flags_per_diagnosis_is_refused(tmp_path):
+    (tmp_path / "flags.csv").write_text("text,flu,asthma\n" + "".join(f"note {n},{n % 2},0\n" for n in range(50)))
+    with pytest.raises(GatitError, match="yes-or-no flags"):
+        dataset_of(tmp_path / "flags.csv", labels=["flu", "asthma"])
+
+
 def test_too_few_patients_are_refused(tmp_path):
     with pytest.raises(GatitError, match="too few records"):
         dataset_of(write(tmp_path / "a.csv", visits(patient_id=lambda n: "p")))
