@@ -51,6 +51,7 @@ class _Reader:
         self.cue_end = self.expiry = 0
         self.crosses_commas = False
         self.unused = False  # the cue in force has met no finding or separator yet
+        self.heads_bullets = False  # it is a heading, and each line below it an item
         self.clause = self.list_start = self.line = 0
         self.clause_has_verb = self.clause_has_or = False
 
@@ -204,8 +205,12 @@ class _Reader:
         if before == "\n" and self.word(first - 2) != ":":
             self.section = PRESENT
         self.line = stop
-        if before == ":" and self.follows_cue(first):
+        if before == ":":
+            self.heads_bullets = self.follows_cue(first)
+        if self.heads_bullets and (before == ":" or self.word(stop) in ("-", "*")):
+            self.expiry = stop + _REACH
             return
+        self.heads_bullets = False
         if not (before in _OPEN_LINE_ENDS or (wrapped and self.words_go_on(stop))):
             self.status = PRESENT
             self.start_clause(stop)

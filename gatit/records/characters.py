@@ -11,7 +11,8 @@ class _Folded(dict[int, str]):
         return self[code]
 
 
-_FOLDED = _Folded(str.maketrans("‐‑‒–—−‘’º˚\u2028\u2029\x85\u200b\ufeff", "------''°°\n\n\n  "))
+_LOOK_ALIKES = {"-": "‐‑‒–—−", "'": "‘’", "°": "º˚", "\n": "\u2028\u2029\x85", " ": "\u200b\ufeff"}
+_FOLDED = _Folded({ord(form): plain for plain, forms in _LOOK_ALIKES.items() for form in forms})
 
 
 def fold_characters(text: str) -> str:

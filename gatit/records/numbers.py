@@ -22,9 +22,9 @@ from gatit.settings.notes import NoteSettings
 # Each number is judged by the few characters before and after it, so the cost follows the count of numbers.
 _CONTEXT = 48
 _NUMBER = re.compile(r"\d(?:(?<![\d.]\d)|(?<=\D\.\d))\d{0,2}(?:\.\d{1,2}|,\d(?![\d/]))?(?![.,]?\d{3}(?!/)|\.?\d)")
-_WORD = re.compile(r"[a-z]+(?:[o0]?2(?!\d))?|[^\s:=()\[\]*~'\"-]")
+_WORD = re.compile(r"[a-z]+(?:[o0]?2(?!\d))?|°[cf]|[^\s:=()\[\]*~'\"-]")
 _LINKS = frozenset("of is was were at to up about around approximately now today currently measured rated as".split())
-_LINKS |= frozenset("reading max mmhg bpm % ° ℃ 为 是 达 约 在 至 到 最 高 升 值".split())
+_LINKS |= frozenset("reading max mmhg bpm % °c °f ℃ ℉ 为 是 达 约 在 至 到 最 高 升 值".split())
 _LABELS = {
     "age": "age, aged, 年 龄",
     "temperature": "t, temp, temp ., temperature, tmax, tm, bt, fever, fevers, febrile, 体 温, 发 热, 发 烧, 烧, 热 峰",
@@ -58,9 +58,11 @@ _OLD = re.compile(
     r"[ -]?(?:(?P<unit>y(?:ea)?r|mo(?:nth)?|w(?:ee)?k|day)s?[ -](?:old|of age)(?! (?:wound|scar|injury|rash|cut))"
     r"|y[./]?o[mf]?(?![a-z])|周?岁(?![时起那开以])(?:(?P<half>半)|零?(?P<months>\d\d?)个?月)?|个?(?P<chinese>[月日天])[龄大](?![便小]))"
 )
-_AGE_UNIT = re.compile(r"[ -]?(?:(y|mo|w|d)(?:ears?|rs?|nths?|s|eeks?|ks?|ays?)?(?![a-z])|个?([月天日])|(周)(?!岁))")
+_AGE_UNIT = re.compile(
+    r"[ -]?(?:(y|mo|w|d)(?:ears?|rs?|nths?|s|eeks?|ks?|ays?)?(?![a-z])|个?([月天日])|(周)(?!岁)|(岁))"
+)
 _SEX = re.compile(r" ?[mf](?![a-z])")
-_CHINESE_AGE_UNITS = {"月": "m", "周": "w", "日": "d", "天": "d"}
+_CHINESE_AGE_UNITS = {"岁": "y", "月": "m", "周": "w", "日": "d", "天": "d"}
 _ANOTHER_AGE = re.compile(
     r"(?:\b(?:at|since|from|until|by|under|over|his|her|their|has an?|when \w+ was)(?: the)?(?: age(?: of)?)?"
     r"|\b(?:mother|father|brother|sister|wife|husband|died)\b[^.;\n]{0,12}|[父母][^。,;\n]{0,4}|[自于从]) ?$"
@@ -149,7 +151,8 @@ def _readings(value: float, before: str, after: str, among_vitals: bool) -> Iter
     elif (years := _age(value, label, before, after)) is not None:
         yield AGE.name, years
     elif _DEGREES.match(after) or (label == "temperature" and not _OTHER_UNIT.match(after)):
-        celsius = CELSIUS.to_standard(value)
+        tenths = re.match(r"度(\d)(?!\d)", after)  # 38度5
+        celsius = CELSIUS.to_standard(value + (int(tenths[1]) / 10 if tenths else 0))
         if celsius and celsius >= (25 if label == "temperature" else 34):
             yield CELSIUS.name, celsius
     elif label == "saturation" or _ROOM_AIR.match(after):

@@ -36,7 +36,7 @@ _LONGEST_TITLE = 60
 _LONGEST_COMPLAINT = 300
 _DECORATION = " \t\r#*_=>•-[【"
 _TITLE_END = re.compile(r"[:】\]\n]| - ")
-_BEFORE_TITLE = re.compile(r".*(?:[\n。;,!?:|】\]]|\.(?:\s|(?=[^\x00-\x7f])|(?<=[a-z]{2}\.))| - )", re.DOTALL)
+_BEFORE_TITLE = re.compile(r".*(?:(?=【)|[\n。;,!?:|】\]]|\.(?:\s|(?=[^\x00-\x7f])|(?<=[a-z]{2}\.))| - )", re.DOTALL)
 _TITLE = re.compile(r"[^\W\d][\w/&()'.-]*(?: [\w/&()'.-]+){0,5}")
 _NUMBERING = re.compile(r"^(?:\d{1,2}[.)、]|[一二三四五六七八九十]、) ?")
 _GAP = re.compile(r"[\s:*_=-]*")
@@ -70,8 +70,9 @@ def read_sections(text: str, settings: NoteSettings) -> Sections:
     for index, heading in enumerate(headings):
         if heading.start < kept_from or not heading.known:
             continue
-        if heading.title in named or (settings.task == "diagnosis" and _states_diagnosis(heading.title)):
-            end = _section_end(folded, headings, index, heading.title in named)
+        by_name = bool(_named_ending(heading.title, named))
+        if by_name or (settings.task == "diagnosis" and _states_diagnosis(heading.title)):
+            end = _section_end(folded, headings, index, by_name)
             pieces += [text[kept_from : heading.start], re.sub(r"[^\n]", " ", text[heading.start : end])]
             kept_from = end
         elif chief_span is None and _CHIEF_COMPLAINT.search(heading.title):
@@ -113,12 +114,13 @@ def _headings(folded: str, named: tuple[str, ...]) -> Iterator[_Heading]:
         yield _Heading(title, start, body, "\n" in folded[mark.start() : body], bool(known))
 
 
-def _known_ending(title: str, named: tuple[str, ...]) -> str | None:
-    for name in named:
-        if title == name or (name and title.endswith(f" {name}" if name.isascii() else name)):
-            return name
+def _known_ending(title: str, named: tuple[str, ...]) -> str:
     match = _DIAGNOSIS.search(title) or _CHIEF_COMPLAINT.search(title) or _USUAL.search(title)
-    return match[0] if match else None
+    return max(match[0] if match else "", _named_ending(title, named), key=len)
+
+
+def _named_ending(title: str, named: tuple[str, ...]) -> str:
+    return next((name for name in named if f" {title}".endswith(f" {name}" if name.isascii() else name)), "")
 
 
 def _section_end(folded: str, headings: list[_Heading], index: int, named: bool) -> int:

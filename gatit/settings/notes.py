@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from gatit.settings.section import Section
 
@@ -11,9 +11,9 @@ from gatit.settings.section import Section
 class NoteSettings(Section):
     task: Literal["diagnosis", "coding"] = "diagnosis"
     """`diagnosis` leaves out the sections that state the diagnosis; `coding` reads them."""
-    leave_out: list[str] = []
+    leave_out: list[str] = Field([])
     """Headings of further sections to leave out, such as `Hospital course`."""
-    patterns: dict[str, str] = {}
+    patterns: dict[str, str] = Field({})
     """Further measurements to take from the text: a name, and a regular expression whose one group is the number."""
 
     @field_validator("leave_out", mode="before")
