@@ -1,6 +1,6 @@
 """The English and Chinese words that set a finding's status, or end the reach of those that do."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import product
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from gatit.knowledge.words import Phrases, words_of
 PRESENT, ABSENT, UNCERTAIN, PAST, FAMILY = range(5)
 
 
-class Role(Enum):
+class Role(IntEnum):
     LIST = auto()  # governs what follows, across commas: `denies`
     CLAUSE = auto()  # governs what follows, up to a comma: `not`, `无`
     NEXT = auto()  # governs the next word: `non`, `不`
@@ -27,7 +27,7 @@ class Role(Enum):
     COLON = auto()
     LINE = auto()
     STOP = auto()
-    NONE = auto()  # holds a cue and is none: `gram negative`
+    NONE = auto()  # sets no status, unless it answers a question: `gram negative`, `Cough: N`
     FINDING = auto()
 
 
@@ -53,7 +53,8 @@ _PHRASES = {
     Cue(Role.NEXT, ABSENT): "non, 不, 非",
     Cue(Role.EITHER, ABSENT): "denied, negative, neg, -ve, absent, ruled out, excluded, 排除",
     Cue(Role.BACK, ABSENT): """not|never present|seen|found|noted|detected|observed|identified|reported|elicited,
-        not appreciated|evident|demonstrated, is|are|was|were|been denied|negative|absent|excluded|ruled_out, 阴性""",
+        none reported|noted, not appreciated|evident|demonstrated,
+        is|are|was|were|been denied|negative|absent|excluded|ruled_out, 阴性""",
     Cue(Role.PREVIOUS, ABSENT): "(-), free",
     Cue(Role.LIST, UNCERTAIN): f"""{_NOT} exclude|rule_out, rule out, r/o, to exclude, if, unless, in case of, whether,
         should he|she|you|they|there|the_patient, return|watch|monitor|observe|evaluate|assess|look|precautions for,
@@ -81,7 +82,7 @@ _PHRASES = {
     Cue(Role.CLAUSE, FAMILY): f"{_CHINESE_RELATIVE}, 家族中, 家族有, 家中有",
     Cue(Role.BACK, FAMILY): f"in his|her|the|my|their|a {_RELATIVE}|family, in {_RELATIVE}",
     Cue(Role.AFFIRM): """present, positive, yes, (+), since, started, began, persists, persisting, continues, remains,
-        worse, hours, days, weeks, 阳性, 天, 小时""",
+        worse, hours, days, weeks, x1|x2|x3|x4|x5, twice, 阳性, 天, 小时""",
     Cue(Role.SHIELD): """improvement, improved, improving, improve, better, relief, relieved, resolution, resolving,
         resolve, change|changes|increase|decrease|reduction in, worsening of, response|respond|responding to, help,
         helped, helping, stop, stopped, control, controlled, tolerate, cause|reason|explanation for|of, doubt,
@@ -92,7 +93,7 @@ _PHRASES = {
     Cue(Role.REPORT): """report, reports, reported, reporting, complain, complains, complained, complaining, c/o, says,
         said, states, stated, notes, noticed, thinks, brought, brings, endorse, endorses, admits, admitted, presents,
         presented, presenting, present with, comes, came, here, now, currently, patient|pt|child|baby has|is|was,
-        诉, 代诉, 发现, 现, 目前, 现在, 今, 患者, 患儿""",
+        诉, 说, 代诉, 发现, 现, 目前, 现在, 今, 患者, 患儿""",
     Cue(Role.TURN): """but, however, although, though, except, apart|aside from, other than, whereas, yet, who, which,
         because, due|secondary to, despite, still, only, just, positive for, +, until, 但, 但是, 然而, 却, 仅,
         只是, 只有, 就是, 不过, 仍, 因, 而""",
@@ -105,7 +106,8 @@ _PHRASES = {
         history of present|presenting|the_present illness|complaint, per|by|with|to|from {_RELATIVE}, as if,
         by|with|to|from his|her|the|my|their {_RELATIVE}, not resolved, 现病史, 无力, 无法, 无论, 无意, 无痛性,
         无菌, 无名指, 不适, 不停, 不断, 不时, 不久, 不慎, 不明, 不佳, 不振, 不良, 不全, 不止, 不了, 不好, 不住,
-        不是很, 没 力气|精神|胃口|劲, 没有 力气|精神|胃口, 非常, 未成年, 今后, 表现, 所有, 原因不明""",
+        不是很, 没 力气|精神|胃口|劲, 没有 力气|精神|胃口, 非常, 未成年, 今后, 表现, 所有, 原因不明,
+        既往体健, my|our son|daughter, n, false""",
 }
 
 

@@ -19,6 +19,7 @@ _CLAUSE_ENDS = frozenset([*".,;!?。、\n)|", ""])
 _AFTER_A_VERDICT = _CLAUSE_ENDS | set("and but by on in at with after as today now so because given ( 大".split())
 _BEFORE_AN_ANSWER = frozenset(":-=?(")
 _ANSWERS = dict.fromkeys("no none nil negative neg denied denies absent never not 无 没 没有 否认".split(), ABSENT)
+_ANSWERS |= dict.fromkeys(["n", "false", "nonereported", "nonenoted", "notpresent"], ABSENT)
 _ANSWERS |= dict.fromkeys(["yes", "present", "positive", "有"], PRESENT)
 _OPEN_LINE_ENDS = frozenset([",", "、", "or", "and", "of", "any", "for", "denies", "without"])
 
@@ -27,7 +28,7 @@ def read_statuses(words: Words, findings: Sequence[tuple[int, int]]) -> bytearra
     """Each word's index into STATUSES. `findings` are ranges of words, in order; a cue inside one is part of a name."""
     inside = {position for first, stop in findings for position in range(first, stop)}
     events = [event for event in CUES.find(tuple(words.words)) if not (event[0] in inside and event[1] - 1 in inside)]
-    if all(cue.status == PRESENT for _, _, cue in events) and "?" not in words.words:
+    if all(cue.status == PRESENT for _, _, cue in events) and _BEFORE_AN_ANSWER.isdisjoint(words.words):
         return bytearray(len(words.words))
     events += [(first, stop, _FINDING) for first, stop in findings]
     events.sort(key=lambda event: event[0])
@@ -137,7 +138,7 @@ class _Reader:
             self.statuses[stop] = cue.status
 
     def previous_word(self, first: int, stop: int, cue: Cue) -> None:
-        if first > self.clause:
+        if first > self.clause and self.words[first - 1] != ":":
             self.statuses[first - 1] = cue.status
         elif self.words[first] == "(":  # `(-) fever`
             self.next_word(first, stop, cue)
@@ -230,8 +231,8 @@ class _Reader:
         self.status = PRESENT
         self.start_clause(stop)
 
-    def nothing(self, first: int, stop: int, cue: Cue) -> None:
-        pass
+    def other(self, first: int, stop: int, cue: Cue) -> None:
+        self.answers(first, stop)
 
 
 _ACTIONS = {
@@ -252,6 +253,6 @@ _ACTIONS = {
     Role.COLON: _Reader.colon,
     Role.LINE: _Reader.line_end,
     Role.STOP: _Reader.full_stop,
-    Role.NONE: _Reader.nothing,
+    Role.NONE: _Reader.other,
     Role.FINDING: _Reader.finding,
 }

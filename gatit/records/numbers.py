@@ -46,7 +46,7 @@ _LAST_WORDS = frozenset(words[-1] for words in _LABEL_OF)
 
 _OTHER_UNIT = re.compile(
     r" ?(?:(?:[mcµμ]?[gml]|mcg|kg|ms|mmol|meq|cc|iu|units?|h|hrs?|hours?|mins?|minutes?|d|days?|weeks?|months?"
-    r"|years?|times|am|pm)(?![a-z]|/?\d|:| \d)|[天日周月年]|个月|小时|分钟|[/:]\d)"
+    r"|years?|times|am|pm)(?![a-z]|/?\d|:| \d|/[oc]\b| arm)|[天日周月年]|个月|小时|分钟|[/:]\d)"
 )
 _DEGREES = re.compile(r" ?(?:[℃℉]|(?:°|deg(?:rees?)?) ?(?:c|f|celsius|fahrenheit)(?![a-z])|摄氏度)")
 _OVER = re.compile(r" ?(?:/|over) ?(\d{2,3})(?![\d/])( ?(?:mm ?hg|毫米汞柱))?")

@@ -24,6 +24,7 @@ FOUR = PRESSURE | {"pulse": 110, "temperature_c": 38.5}
         ("Blood pressure was 150 over 95 and heart rate of 110 beats/min.", PRESSURE | {"pulse": 110}),
         ("150/95 mmHg, 110 bpm, 38.5ºC", FOUR),
         ("Temperature (°C): 38.5\nPulse (bpm): 110\nBP (mmHg): 150/95", FOUR),
+        ("Temp 38.5 h/o asthma, HR 110 L arm", {"temperature_c": 38.5, "pulse": 110}),
         ("O2 sat 88% on 2 L", {"spo2": 88}),
         ("SpO₂ 88 %", {"spo2": 88}),
         ("94% on room air", {"spo2": 94}),

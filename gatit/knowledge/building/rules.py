@@ -9,7 +9,7 @@ from gatit.knowledge.building.mentions import HAS_SYMPTOM, HAS_TREATMENT, Span
 from gatit.knowledge.building.outline import GENERAL, OTHER, Line, lines_by_topic
 from gatit.knowledge.building.pages import Page
 
-_MARKUP = re.compile(r"\[[\w ?]{1,20}\](?!\()|\]\([^()\s]{0,300}\)|[\[*_`]")
+_MARKUP = re.compile(r"\[[\w ?]{1,20}\](?!\()|\]\([^()\s]{0,300}\)|</?[a-z][^<>]{0,200}>|&\w{2,8};|[\[*_`]")
 _TOKEN = re.compile(r"[^\W_]{1,40}(?:[-'’][^\W_]{1,40}){0,4}|\S")
 _SENTENCE = re.compile(r"(?:[^.。]|\.(?=[a-z\d,]))+")
 _BULLET = re.compile(r"\s*(?:(?P<entry>[-*•])|(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]) +")
