@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,10 +21,13 @@ if TYPE_CHECKING:
 # A record is rescored once per proposal, so a longer one gets fewer.
 _CHARACTERS_RESCORED = 160_000
 _FEWEST_PROPOSALS, _MOST_PROPOSALS = 12, 64
+_NEAR_DIAGNOSES = 10  # findings near the first so many diagnoses are proposed first
 _LEAST_WEIGHT = 0.05  # in log-odds; below it lies the rounding of bf16
+_LEAST_SHARE = 0.1  # of the strongest weight
+_LEAST_RISE = 0.005  # in probability: nothing speaks against a diagnosis that is certain either way
 _LEAST_PROBABILITY = 1e-5
 _MOST_FOR, _MOST_AGAINST = 5, 3
-_LENGTH_PENALTY = 0.25  # a span 16 times as long must weigh twice as much to displace one that it overlaps
+_MARGIN = 1.5
 
 
 def add_evidence(predictor: Predictor, record: Record, result: dict[str, Any]) -> None:
@@ -42,8 +45,13 @@ def add_evidence(predictor: Predictor, record: Record, result: dict[str, Any]) -
             return []
         return paths_of(predictor.graph).between(start, node)
 
-    passages = _passages(predictor, record, result["findings"], nodes, path)
+    def remoteness(finding: Proposal) -> float:
+        return min(len(path(finding, node)) or np.inf for node in nodes[:_NEAR_DIAGNOSES])
+
+    findings = sorted(of_findings(result["findings"]), key=remoteness)
     measurements = _measurements(predictor, record, note.numbers)
+    names = [[predictor.graph.names[node], *predictor.graph.aliases[node]] for node in nodes[:_MOST_PROPOSALS]]
+    passages = _passages(record, findings, measurements, names)
     variants = [record, *(blanked(record, passage.spans) for passage in passages)]
     for measurement in measurements:
         others = {name: value for name, value in note.numbers.items() if name != measurement.name}
@@ -64,7 +72,7 @@ def add_evidence(predictor: Predictor, record: Record, result: dict[str, Any]) -
                 "probability_without": float(probabilities[at + 1, column]),
                 **({"path": path(proposals[at], node)} if proposals[at].kind == "finding" else {}),
             }
-            for at in _strongest(proposals, weights)
+            for at in _strongest(proposals, weights, probabilities[1:, column] - probabilities[0, column])
         ]
 
 
@@ -84,27 +92,19 @@ def probabilities_of(predictor: Predictor, records: Sequence[Record], labels: Se
 
 
 def _passages(
-    predictor: Predictor,
-    record: Record,
-    findings: list[dict[str, Any]],
-    nodes: Sequence[int],
-    path: Callable[[Proposal, int], list[str]],
+    record: Record, findings: list[Proposal], measurements: list[Proposal], names: list[list[str]]
 ) -> list[Proposal]:
+    """`names` holds each diagnosis's name and then its aliases."""
     texts = {"chief_complaint": record.chief_complaint, "text": record.text}
     budget = int(np.clip(_CHARACTERS_RESCORED // sum(map(len, texts.values())), _FEWEST_PROPOSALS, _MOST_PROPOSALS))
-    words, graph = NoteWords(texts), predictor.graph
-
-    def remoteness(finding: Proposal) -> float:
-        return min(len(path(finding, node)) or np.inf for node in nodes[:_MOST_PROPOSALS])
-
-    found = sorted(of_findings(findings), key=remoteness)
-    named = [proposal for node in nodes for proposal in words.shared_with([graph.names[node]])]
-    aliased = [proposal for node in nodes for proposal in words.shared_with([graph.names[node], *graph.aliases[node]])]
-    third = budget // 3
-    pointed = _distinct([*found[:third], *named[:third], *aliased, *found])[: 2 * third]
+    words, third = NoteWords(texts), budget // 3
+    named = [proposal for each in names for proposal in words.shared_with(each[:1])]
+    aliased = [proposal for each in names for proposal in words.shared_with(each)]
+    pointed = _distinct([*findings[:third], *named[:third], *aliased, *findings])[: 2 * third]
     # Clauses cover whatever the names and the graph do not foresee.
-    passages = pointed + words.clauses(budget - len(pointed))
-    return _distinct([*passages, *words.single_words(budget - len(passages))])
+    clauses = words.clauses(budget - len(pointed))
+    unexplained = [clause for clause in clauses if not any(map(clause.overlaps, findings + measurements))]
+    return _distinct([*pointed, *clauses, *words.single_words(unexplained, budget - len(pointed) - len(clauses))])
 
 
 def _measurements(predictor: Predictor, record: Record, numbers: dict[str, float]) -> list[Proposal]:
@@ -127,17 +127,15 @@ def _distinct(proposals: Iterable[Proposal]) -> list[Proposal]:
     return list(first.values())
 
 
-def _strongest(proposals: Sequence[Proposal], weights: np.ndarray) -> list[int]:
-    """Those that do not overlap, from the strongest for the diagnosis to the strongest against it."""
-    lengths = np.array([max((span.end - span.start for span in each.spans), default=1) for each in proposals])
-    room = {True: _MOST_FOR, False: _MOST_AGAINST}
+def _strongest(proposals: Sequence[Proposal], weights: np.ndarray, rises: np.ndarray) -> list[int]:
+    """From the strongest for the diagnosis to the strongest against it. `rises` is what each one's absence adds."""
+    strength = np.abs(weights)
+    matters = (strength >= max(_LEAST_WEIGHT, _LEAST_SHARE * weights.max())) & ((weights > 0) | (rises >= _LEAST_RISE))
     kept: list[int] = []
-    for at in np.argsort(-np.abs(weights) / lengths**_LENGTH_PENALTY, kind="stable").tolist():
-        is_for = bool(weights[at] > 0)
-        taken = (span for other in kept for span in proposals[other].spans)
-        if abs(weights[at]) < _LEAST_WEIGHT or not room[is_for]:
-            continue
-        if not any(span.overlaps(own) for span in taken for own in proposals[at].spans):
+    for at in sorted(np.flatnonzero(matters).tolist(), key=lambda at: proposals[at].generality):
+        # A passage must say clearly more than the findings and the narrower passages that it touches.
+        touched = (other for other in kept if proposals[at].overlaps(proposals[other]))
+        if proposals[at].kind != "text" or all(strength[at] > _MARGIN * strength[other] for other in touched):
             kept.append(at)
-            room[is_for] -= 1
-    return sorted(kept, key=lambda at: -weights[at])
+    kept.sort(key=lambda at: -weights[at])
+    return [at for at in kept if weights[at] > 0][:_MOST_FOR] + [at for at in kept if weights[at] < 0][-_MOST_AGAINST:]

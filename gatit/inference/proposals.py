@@ -1,7 +1,7 @@
 """The parts of a record that are worth testing as evidence. Proposing one says nothing; only rescoring does."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -31,6 +31,14 @@ class Proposal:
     name: str
     spans: tuple[Span, ...]
     details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def generality(self) -> tuple[bool, int]:
+        """Findings and measurements sort first, and then the narrower passages."""
+        return self.kind == "text", sum(span.end - span.start for span in self.spans)
+
+    def overlaps(self, other: "Proposal") -> bool:
+        return any(own.overlaps(span) for own in self.spans for span in other.spans)
 
 
 def of_findings(findings: Iterable[dict[str, Any]]) -> list[Proposal]:
@@ -77,14 +85,18 @@ class NoteWords:
         joined = ([span for _, span in piece] for _, piece in pieces)
         return [self._proposal([spans[0]._replace(end=spans[-1].end)]) for spans in joined]
 
-    def single_words(self, most: int) -> Iterator[Proposal]:
-        """Each word, in a note so short that all of them can be tried."""
+    def single_words(self, clauses: Sequence[Proposal], most: int) -> list[Proposal]:
+        """Each word of these clauses, if they are so short that all of them can be tried."""
         mentions: dict[str, list[Span]] = {}
+        wanted: dict[str, None] = {}
         for stem, span in zip(self._stems, self._spans, strict=True):
-            if stem not in _FILLERS and stem.isalpha() and not is_han(stem):
-                mentions.setdefault(stem, []).append(span)
-        if len(mentions) <= most:
-            yield from map(self._proposal, mentions.values())
+            mentions.setdefault(stem, []).append(span)
+            is_word = stem not in _FILLERS and stem.isalpha() and not is_han(stem)
+            if is_word and any(span.overlaps(clause.spans[0]) for clause in clauses):
+                wanted[stem] = None
+            if len(wanted) > most:
+                return []
+        return [self._proposal(mentions[stem]) for stem in wanted]
 
     def _proposal(self, spans: Sequence[Span]) -> Proposal:
         phrases = {phrase.casefold(): phrase for phrase in (" ".join(self._text(span).split()) for span in spans)}

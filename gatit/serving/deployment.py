@@ -31,9 +31,8 @@ def deploy(model: str, settings: ServeSettings, rules: Rules) -> None:
     resources = replica_resources(settings, possible_nodes())
     _start_serve(settings, rules)
     is_swap = APPLICATION in serve.status().applications
-    # Ray Serve keeps the old replicas beside a broken model too, but could then neither replace nor add one.
-    if is_swap and (fault := ray.get(_fault_of.options(**resources).remote(model, fetched))):
-        raise GatitError(f"{model} cannot be served, so the former model stays: {fault}")
+    if is_swap:
+        _rehearse(model, fetched, resources)
     deployment = serve.deployment(
         serve.ingress()(Replica),
         ray_actor_options={**resources, "runtime_env": {"env_vars": _LESS_OVERHEAD}},
@@ -67,6 +66,16 @@ def replica_resources(settings: ServeSettings, nodes: list[Node]) -> dict[str, f
             "lower serve.min_replicas, serve.replica_cpus or serve.replica_gpus."
         )
     return {"num_cpus": cpus, "num_gpus": gpus}
+
+
+def _rehearse(model: str, fetched: Fetched, resources: dict[str, float]) -> None:
+    """Ray Serve keeps the old replicas beside a broken model too, but could then neither replace nor add one."""
+    try:
+        fault = ray.get(_fault_of.options(**resources).remote(model, fetched))
+    except ray.exceptions.RayError as error:
+        fault = f"loading it ended the process ({type(error).__name__})."
+    if fault:
+        raise GatitError(f"{model} cannot be served, so the former model stays: {fault}")
 
 
 def _start_serve(settings: ServeSettings, rules: Rules) -> None:

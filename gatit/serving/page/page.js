@@ -13,7 +13,7 @@ function element(tag, properties, ...children) {
 }
 
 const tag = (text) => element("span", { className: "tag" }, text);
-const readable = (name) => name.replaceAll("_", " ");
+const readable = (name) => name.replace(/^(temp.*)_[cf]$/i, "$1").replaceAll("_", " ");
 
 function percent(probability) {
   if (probability < 0.001) return "<0.1%";
@@ -127,7 +127,7 @@ function highlighted(text, field, result, diagnosis) {
   return cuts.slice(1).map((end, at) => {
     const covers = (span) => span.start <= cuts[at] && end <= span.end;
     const finding = findings.find(covers);
-    const mark = marks.find(covers);
+    const [mark] = marks.filter(covers).sort((a, b) => a.end - a.start - (b.end - b.start));
     let piece = characters.slice(cuts[at], end).join("");
     if (finding) {
       piece = element("span", { className: `finding ${finding.status}`, title: `${finding.name}: ${finding.status}` }, piece);

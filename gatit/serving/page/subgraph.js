@@ -28,7 +28,8 @@ function collect(result, chosen) {
     const target = () => node(2, diagnosis.label, diagnosis.name, isChosen ? "chosen" : "");
     if (isChosen) target();
     for (const item of diagnosis.evidence.filter((item) => item.kind === "finding")) {
-      if (!hasRoom(item)) continue;
+      // The other diagnoses are context: only the findings that speak for them directly are drawn.
+      if (!hasRoom(item) || !(isChosen || (item.weight > 0 && [1, 3].includes(item.path.length)))) continue;
       const style = isChosen ? direction(item) : "";
       const source = findingNode(item, style);
       if (!item.path.length) continue;
@@ -38,7 +39,6 @@ function collect(result, chosen) {
       }));
     }
   }
-  for (const finding of result.findings) if (hasRoom(finding)) findingNode(finding, "");
   return { columns: columns.map((column) => [...column.values()]), edges };
 }
 
@@ -65,7 +65,7 @@ export function drawSubgraph(svg, result, chosen) {
     return shape("path", { class: style, d: `M${left} ${from.y}C${middle} ${from.y} ${middle} ${to.y} ${right} ${to.y}` });
   });
   const relations = edges.filter((edge) => edge.relation).map(({ from, relation }) =>
-    shape("text", { class: "relation", x: from.x + BOX.width / 2 + 42, y: from.y - 8 }, relation));
+    shape("text", { class: "relation", x: from.x + BOX.width / 2 + 42, y: from.y - 10 }, relation));
   const boxes = columns.flat().map(({ name, style, x, y }) => shape("g", { class: style },
     shape("title", {}, name),
     shape("rect", { x: x - BOX.width / 2, y: y - BOX.height / 2, rx: 13, ...BOX }),
@@ -74,5 +74,5 @@ export function drawSubgraph(svg, result, chosen) {
   svg.replaceChildren(...lines, ...relations, ...boxes);
   svg.closest("section").hidden = false; // hidden text has no length
   for (const box of boxes) fit(box.lastChild);
-  return edges.length > 0 || columns[0].length > 0;
+  return edges.length > 0;
 }
