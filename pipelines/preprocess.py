@@ -1,4 +1,4 @@
-"""Make the shards that training will reuse, before any GPU is started. Takes the options of `gatit train`."""
+"""Make the shards that training will reuse. Takes the options of `gatit train`."""
 
 from gatit.commands.scripts import run_preprocessing
 

@@ -18,6 +18,7 @@ from gatit.errors import GatitError
 from gatit.records.arrow import from_table, to_table
 from gatit.records.record import Record
 from gatit.storage import paths
+from gatit.storage.work import claim
 
 Result = TypeVar("Result")
 _MOST_RECORDS = 2000
@@ -27,11 +28,12 @@ _MOST_CHARACTERS = 4_000_000
 @contextmanager
 def staging(work: str) -> Iterator[str]:
     """A shared folder for copies of records, gone when the block ends."""
-    folder = paths.join(work, "staging", uuid.uuid4().hex)
-    try:
-        yield folder
-    finally:
-        paths.remove(folder)
+    name = f"job-{uuid.uuid4().hex[:12]}"
+    with claim(name):
+        try:
+            yield paths.join(work, "staging", name)
+        finally:
+            paths.remove(paths.join(work, "staging", name))
 
 
 def write_chunks(records: Iterable[Record], prefix: str) -> list[str]:
@@ -70,7 +72,7 @@ def map_chunks(
         actors = ray.data.ActorPoolStrategy(min_size=1, max_size=processes, max_tasks_in_flight_per_actor=2)
         results = dataset.map(_Task, fn_constructor_args=[function], compute=actors, **pool)  # type: ignore[arg-type]
     for batch in results.iter_batches(batch_size=None, batch_format="pyarrow"):
-        for pickled in batch["result"].to_pylist():
+        for pickled in pa.table(batch)["result"].to_pylist():
             result = pickle.loads(pickled)  # from our own task, through memory alone
             if isinstance(result, GatitError):
                 raise result

@@ -36,10 +36,11 @@ def open_inputs(settings: Settings) -> Inputs:
     absolute = {
         key: paths.absolute(path) for key, path in named.items() if path and (key == "out" or paths.exists(path))
     }
+    # The task decides which sections are read, and a recall target keeps half of the records from being scored.
+    scored_on = [settings.notes.task, settings.training.target_recall is None]
     fingerprints = {
         "training_data": fingerprint([dataset.measurements, _in_order(dataset.records("train"))]),
-        # Scores with and without the sections that state the diagnosis cannot be compared.
-        "validation_data": fingerprint([settings.notes.task, _in_any_order(dataset.records("valid"))]),
+        "validation_data": fingerprint([scored_on, _in_any_order(dataset.records("valid"))]),
         "graph": fingerprint(graph.fingerprint),
         "code": code_fingerprint("."),
     }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from gatit.cluster.chunks import map_chunks, read_chunk, staging, write_chunks
 from gatit.cluster.embedded import is_embedded, ray_session
-from gatit.cluster.resources import check_shared_storage, plan_workers, possible_nodes
+from gatit.cluster.resources import usable_workers
 from gatit.inference.results_file import Results
 from gatit.records.record import Record
 from gatit.settings.cluster import ClusterSettings
@@ -25,10 +25,8 @@ def predict_on_cluster(
 ) -> Generator[Results, None, None]:
     """The records' results, in order. By default every GPU, or else every CPU, gets a copy of the model."""
     with ray_session():
-        nodes = possible_nodes()
         # A lone process cannot keep several cores busy while it reads notes.
-        workers = plan_workers(settings.model_copy(update={"cpus_per_worker": settings.cpus_per_worker or 1}), nodes)
-        check_shared_storage(settings, nodes)
+        workers = usable_workers(settings.model_copy(update={"cpus_per_worker": settings.cpus_per_worker or 1}))
         with staging(work_folder(settings.storage)) as staged:
             chunks = write_chunks(records, paths.join(staged, "records"))
             shared = str(model) if is_embedded() else paths.join(staged, "model")

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import ray
@@ -32,12 +32,11 @@ class Workers:
     gpu: bool
     groups: int
     """How many such groups of workers fit at once."""
+    most_threads: int | None = None
 
     @property
     def threads(self) -> int:
-        # The cluster launcher sets this variable to 1 for its own sake, so only on a laptop is it the user's wish.
-        wish = os.environ.get("OMP_NUM_THREADS", "") if is_embedded() else ""
-        return max(1, int(wish) if wish.isdigit() else int(self.cpus))
+        return max(1, int(min(self.cpus, self.most_threads or self.cpus)))
 
     def __str__(self) -> str:
         return f"{self.count} worker{'s' * (self.count > 1)} with {self.cpus:g} CPU{' and a GPU' * self.gpu} each"
@@ -80,6 +79,16 @@ def plan_workers(settings: ClusterSettings, nodes: list[Node]) -> Workers:
             "lower --workers or cluster.cpus_per_worker."
         )
     return Workers(count, cpus, gpu, groups=room(cpus) // count)
+
+
+def usable_workers(settings: ClusterSettings) -> Workers:
+    """The workers that the settings ask for, if the cluster that we are connected to can run them."""
+    nodes = possible_nodes()
+    workers = plan_workers(settings, nodes)
+    check_shared_storage(settings, nodes)
+    # The cluster launcher sets this variable to 1 for its own sake, so only on a laptop is it the user's wish.
+    wish = os.environ.get("OMP_NUM_THREADS", "")
+    return replace(workers, most_threads=int(wish)) if wish.isdigit() and is_embedded() else workers
 
 
 def check_shared_storage(settings: ClusterSettings, nodes: list[Node]) -> None:

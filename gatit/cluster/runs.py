@@ -3,7 +3,6 @@
 import json
 import secrets
 import shlex
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -35,6 +34,7 @@ class Run:
     folder: str
     inputs: Inputs
     tracked: TrackedRun
+    resume_command: str
 
     @property
     def models(self) -> str:
@@ -71,10 +71,9 @@ def open_run(
         tracked = TrackedRun(settings.name, name, parameters_of(settings) | dict(search or {}), inputs.fingerprints)
         tracked.log({})
         try:
-            yield Run(name, folder, inputs, tracked)
+            yield Run(name, folder, inputs, tracked, again)
         except BaseException as error:
             tracked.log({}, status="KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
-            print(f"To continue: {again}", file=sys.stderr)
             raise
 
 
@@ -102,7 +101,7 @@ def publish(run: Run, job: Job) -> str:
             uri, news = registry.register(model, settings.name, run.tracked.send(), score, validation_data)
         except GatitError as error:
             save_model(model, kept)
-            raise GatitError(f"{error} The model is safe in {kept}, and resuming the run registers it.") from None
+            raise GatitError(f"{error} The model is safe in {kept}, and `{run.resume_command}` registers it.") from None
     print(news, flush=True)
     if problems:
         raise GatitError(problems[0])
@@ -119,7 +118,7 @@ def parameters_of(settings: Settings) -> dict[str, Any]:
 
 def flattened(tree: Mapping[str, Any]) -> dict[str, Any]:
     """Settings by dotted key. A section's own mappings stay whole: their keys are the user's."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         flat |= {f"{key}.{name}": leaf for name, leaf in value.items()} if isinstance(value, dict) else {key: value}
     return flat

@@ -15,6 +15,7 @@ from gatit.storage import paths
 MOST_SHARD_SETS = 16
 # Trials are compared on the same validation records, and run on the same resources.
 _SEARCHABLE = ("model.", "training.", "features.", "notes.")
+_CHANGES_THE_SCORE = ("notes.task", "training.target_recall")
 
 
 class Range(Section):
@@ -58,8 +59,8 @@ def check_space(tree: Any, settings: Settings) -> Space:
             "with {low, high}, low below high, and above 0 for `log: true`."
         ) from None
     for key, values in space.items():
-        if not key.startswith(_SEARCHABLE) or key == "notes.task":
-            raise GatitError(f"'{key}' cannot be searched: only model, training, features and notes settings can.")
+        if not key.startswith(_SEARCHABLE) or key in _CHANGES_THE_SCORE:
+            raise GatitError(f"'{key}' cannot be searched: trials must share their records, score and resources.")
         if not values:
             raise GatitError(f"The search space lists no value for '{key}'.")
         for value in examples(values):

@@ -17,11 +17,11 @@ from gatit.cluster.checkpoints import read_progress
 from gatit.cluster.embedded import ray_session
 from gatit.cluster.inputs import Inputs, with_encoder
 from gatit.cluster.preprocessing import preprocess
-from gatit.cluster.resources import Workers
+from gatit.cluster.resources import Workers, usable_workers
 from gatit.cluster.runs import Run, open_run, parameters_of, publish
 from gatit.cluster.search_space import Range, Space, check_space, is_whole, shard_variants
 from gatit.cluster.shards import Shards
-from gatit.cluster.training import describe, usable_workers
+from gatit.cluster.training import describe
 from gatit.cluster.trial import Trial
 from gatit.cluster.worker import Job
 from gatit.config import Settings
@@ -41,7 +41,7 @@ def sweep(inputs: Inputs, space_tree: Any, trials: int, resume: str | None = Non
         (fixed, with_encoder(settings.updated(fixed), inputs.dataset)) for fixed in shard_variants(space, settings)
     ]
     with ray_session():
-        workers = usable_workers(settings)
+        workers = usable_workers(settings.cluster)
         with open_run("tune", inputs, resume, {"search_space": space_tree, "number_of_trials": trials}) as run:
             prepared = [(fixed, variant, preprocess(inputs, variant)) for fixed, variant in variants]
             book = _TrialBook(run, prepared, workers)

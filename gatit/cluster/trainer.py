@@ -32,7 +32,7 @@ def train_epochs(job: Job, on_step: Callable[[int, int], None] | None = None) ->
     if progress.is_finished:
         return
     mailbox: Any = ray.remote(Mailbox).options(num_cpus=0, label_selector=on_this_node()).remote()
-    fitting = threading.Thread(target=_fit, args=(job, job.workers.threads, mailbox), daemon=True)
+    fitting = threading.Thread(target=_fit, args=(job, mailbox), daemon=True)
     fitting.start()
     while (letter := _take(mailbox, job)) is not None:
         if isinstance(letter, BaseException):
@@ -60,7 +60,7 @@ def _take(mailbox: Any, job: Job) -> Any:
     return ray.get(letter)
 
 
-def _fit(job: Job, threads: int, mailbox: Any) -> None:
+def _fit(job: Job, mailbox: Any) -> None:
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.25")
     if is_embedded():
         os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")  # one process less
@@ -68,7 +68,7 @@ def _fit(job: Job, threads: int, mailbox: Any) -> None:
     try:
         with tempfile.TemporaryDirectory(prefix="gatit-") as unused:
             DataParallelTrainer(
-                partial(train_worker, job, threads, mailbox),
+                partial(train_worker, job, mailbox),
                 backend_config=_SharedGpusConfig(),
                 scaling_config=ScalingConfig(
                     num_workers=workers.count, use_gpu=workers.gpu, resources_per_worker={"CPU": workers.cpus}

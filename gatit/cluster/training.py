@@ -8,11 +8,10 @@ from gatit.cluster.checkpoints import EpochReport
 from gatit.cluster.embedded import ray_session
 from gatit.cluster.inputs import Inputs
 from gatit.cluster.preprocessing import preprocess
-from gatit.cluster.resources import Workers, check_shared_storage, plan_workers, possible_nodes
+from gatit.cluster.resources import usable_workers
 from gatit.cluster.runs import open_run, publish
 from gatit.cluster.trainer import train_epochs
 from gatit.cluster.worker import Job
-from gatit.config import Settings
 
 _SHOWN = ("loss", "score", "micro_f1", "macro_f1")
 
@@ -21,7 +20,7 @@ def train(inputs: Inputs, resume: str | None = None) -> str:
     """Returns the URI of the new model version."""
     settings = inputs.settings
     with ray_session():
-        workers = usable_workers(settings)
+        workers = usable_workers(settings.cluster)
         with open_run("train", inputs, resume) as run:
             job = Job(settings, preprocess(inputs, settings), workers, run.models)
             print(f"Training on {workers}.", flush=True)
@@ -38,14 +37,6 @@ def train(inputs: Inputs, resume: str | None = None) -> str:
                             print(describe(epoch), flush=True)
                         run.tracked.log(epoch.metrics, epoch.number, epoch.time)
             return publish(run, job)
-
-
-def usable_workers(settings: Settings) -> Workers:
-    """The workers that the settings ask for, if this cluster can run them."""
-    nodes = possible_nodes()
-    workers = plan_workers(settings.cluster, nodes)
-    check_shared_storage(settings.cluster, nodes)
-    return workers
 
 
 def describe(epoch: EpochReport) -> str:

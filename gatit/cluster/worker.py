@@ -41,8 +41,8 @@ class _Stopped(Exception):
     """The driver wants no more epochs."""
 
 
-def train_worker(job: Job, threads: int, mailbox: Any) -> None:
-    os.environ["OMP_NUM_THREADS"] = str(threads)
+def train_worker(job: Job, mailbox: Any) -> None:
+    os.environ["OMP_NUM_THREADS"] = str(job.workers.threads)
     import torch
     from ray.train import get_context
     from ray.train.collective import broadcast_from_rank_zero
@@ -50,7 +50,7 @@ def train_worker(job: Job, threads: int, mailbox: Any) -> None:
 
     from gatit.learning.loop import fit
 
-    torch.set_num_threads(threads)
+    torch.set_num_threads(job.workers.threads)
     rank, size, device = get_context().get_world_rank(), get_context().get_world_size(), get_device()
     if device.type == "cuda":
         torch.cuda.set_device(device)
@@ -71,7 +71,7 @@ def train_worker(job: Job, threads: int, mailbox: Any) -> None:
 
     with (
         scratch_folder() as scratch,
-        _process_group(rank, size, "nccl" if job.workers.gpu else "gloo"),
+        _process_group(rank, size, "nccl" if device.type == "cuda" else "gloo"),
         suppress(_Stopped),
     ):
         fit(
