@@ -104,7 +104,7 @@ step() { printf '\n=== %s (at %d s)\n' "$*" $SECONDS; }
 expect() { grep -q -- "$1" /mnt/last.log || { echo "FAILED: expected '$1'"; exit 1; }; }
 submit() {
     step "ray submit cluster.yaml $*"
-    ray submit /mnt/cluster.yaml "$@" 2>&1 </dev/null | tee /mnt/last.log
+    ray submit --log-style pretty /mnt/cluster.yaml "$@" 2>&1 </dev/null | tee /mnt/last.log
 }
 
 rehearse_unshared() {

@@ -30,10 +30,8 @@ def ray_session(**embedded_options: Any) -> Iterator[None]:
     if ray.is_initialized():
         yield
     elif address := cluster_address():
-        try:
+        with _explained(f"Cannot join the Ray cluster at '{address}'"):
             ray.init(address, **_QUIET)
-        except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
-            raise GatitError(f"Cannot join the Ray cluster at '{address}': {str(error).splitlines()[0]}") from None
         try:
             yield
         finally:
@@ -88,7 +86,7 @@ def _embedded_ray(options: dict[str, Any]) -> Iterator[None]:
         }
         ray_constants.ENABLE_RAY_CLUSTER = False  # Ray read the variable when it was imported
         try:
-            with _environment(for_daemons):
+            with _environment(for_daemons), _explained("Cannot start Ray on this machine, which may be too busy"):
                 ray.init(
                     "local",
                     _temp_dir=f"{session}/ray",  # Ray opens this folder to all users; the one above stays private
@@ -99,6 +97,15 @@ def _embedded_ray(options: dict[str, Any]) -> Iterator[None]:
             yield
         finally:
             ray.shutdown(wait_for_processes=True)
+
+
+@contextmanager
+def _explained(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Ray raises a bare one when a node times out
+        reason = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        raise GatitError(f"{problem}: {reason}.") from None
 
 
 @contextmanager

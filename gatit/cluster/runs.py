@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -102,7 +103,8 @@ def publish(run: Run, job: Job) -> str:
         except GatitError as error:
             save_model(model, kept)
             raise GatitError(f"{error} The model is safe in {kept}, and `{run.resume_command}` registers it.") from None
-    print(news, flush=True)
+        print(news, flush=True)
+        _score_own_test_part(run, model)
     if problems:
         raise GatitError(problems[0])
     run.tracked.log({}, status="FINISHED")
@@ -110,6 +112,21 @@ def publish(run: Run, job: Job) -> str:
     paths.remove(run.models)
     paths.remove(kept)
     return uri
+
+
+def _score_own_test_part(run: Run, model: Path) -> None:
+    """Test records that we split off are in no file that `gatit evaluate` could be given."""
+    from gatit.inference.evaluation import evaluate
+    from gatit.inference.predictor import Predictor
+    from gatit.inference.report import metric_lines
+
+    dataset = run.inputs.dataset
+    is_one_file = len(set(dataset.files) - {run.inputs.settings.data.labels_table}) == 1
+    if is_one_file and "test" in dataset.parts:
+        evaluation = evaluate(Predictor(model), dataset.records("test"))
+        heading = f"On the {evaluation.outcomes.records:,} test records; in percent, with 95% intervals:"
+        print(heading, *metric_lines(evaluation), sep="\n  ", flush=True)
+        run.tracked.log({f"test/{name}": value for name, value in evaluation.metrics.items()})
 
 
 def parameters_of(settings: Settings) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import pytest
 
 from gatit import GatitError, load
 from gatit.storage import paths, s3
+from gatit.storage.store import mlflow_client
 from tests.cluster.support import ENCODER, free_port, gatit, server, write_data
 
 
@@ -33,7 +34,9 @@ def bucket(tmp_path_factory):
 @pytest.fixture(scope="module")
 def outage(bucket):
     port = free_port()
-    settings = f"{{records: 's3://clinic/data', graph: 's3://clinic/data/graph', model: {{encoder: {ENCODER}}}}}"
+    settings = (
+        f"{{records: 's3://clinic/data/valid.csv', graph: 's3://clinic/data/graph', model: {{encoder: {ENCODER}}}}}"
+    )
     paths.write_bytes("s3://clinic/train.yaml", settings.encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
@@ -52,6 +55,13 @@ def test_an_outage_loses_no_model_and_resuming_registers_it(outage):
     assert load("models:/gatit@champion").predict("Wheezing and cough.") == outage.answer
     assert load("s3://clinic/model").predict("Wheezing and cough.") == outage.answer
     assert any(file.endswith("weights.safetensors") for file in paths.list_files("s3://clinic/mlflow", recursive=True))
+
+
+def test_records_that_were_split_off_for_testing_are_scored(outage):
+    assert re.search(r"On the \d+ test records", outage.resumed)
+    with mlflow_client() as client:
+        run = client.get_run(client.get_model_version("gatit", "1").run_id)
+    assert {"score", "test/micro_f1"} <= run.data.metrics.keys()
 
 
 def test_predictions_go_from_s3_to_s3(outage):
