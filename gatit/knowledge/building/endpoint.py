@@ -22,7 +22,6 @@ KEY_VARIABLE = "GATIT_ENDPOINT_KEY"
 """Not OPENAI_API_KEY, which would go to whichever server is named."""
 _PASSAGE = 1500
 _SHORTEST_PASSAGE = 200
-_REPLY_TOKENS = 2000
 
 
 class _Strict(BaseModel):
@@ -110,7 +109,7 @@ class EndpointExtractor:
             "messages": _messages(page.name, passage),
             "response_format": _FORMAT,
             "temperature": 0,
-            "max_tokens": _REPLY_TOKENS,
+            "max_tokens": 300 + len(passage) * 3 // 2,  # a small model can repeat itself for as long as it may
         }
 
         def ask() -> Any:
