@@ -69,7 +69,7 @@ def _rank(predictor: Predictor, records: Sequence[Record]) -> Ranking:
     truth = [predictor.labels.indexes(record.labels) for record in records]
     if not len(readable):
         return _blank(truth, 1)
-    full = predictor.rank([records[row] for row in readable])
+    full = predictor.rank([records[row] for row in readable.tolist()])
     counts, ranked = predictor.labels.counts[full.labels], full.labels >= 0
     kept = full.selected | (np.arange(full.labels.shape[1]) < _RANKS_KEPT)
     for fewest, most in GROUPS.values():

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import ray
-from ray import serve
 from ray._common.network_utils import build_address
 from ray._private.utils import get_num_cpus
 
 from gatit.errors import GatitError
 from gatit.records.record import Record
+from gatit.serving.cores import FreeCores
 from gatit.settings.serve import ServeSettings
 from gatit.storage.models import Fetched, fetch_model
 
@@ -37,9 +37,8 @@ class Replica:
     def __init__(self, model: str, fetched: Fetched, settings: ServeSettings) -> None:
         _keep_grpc_on_the_node_address()
         self._settings = settings
+        self._cores = FreeCores(int(get_num_cpus(override_docker_cpu_warning=True)))
         self._predictor = load_and_try(model, fetched)
-        self._node_cores = int(get_num_cpus(override_docker_cpu_warning=True))
-        self._cluster_cores = int(ray.cluster_resources().get("CPU", 0))
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         from gatit.serving.api import build_api
@@ -49,9 +48,7 @@ class Replica:
     def _predict(self, records: Sequence[Record], top_k: int, evidence: bool) -> list[dict[str, Any]]:
         import torch
 
-        # Ray would allow one thread. A lone replica takes all the cores, and gives way as others join it.
-        threads = max(1, min(self._node_cores, self._cluster_cores // serve.get_replica_context().world_size))
-        if threads != torch.get_num_threads():
+        if (threads := self._cores.count()) != torch.get_num_threads():
             torch.set_num_threads(threads)
         return self._predictor.predict(records, top_k, evidence)
 

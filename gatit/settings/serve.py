@@ -41,6 +41,6 @@ class ServeSettings(Section):
     replica_gpus: float = Field(0.25, ge=0, le=1)
     """The share of a GPU that a replica reserves, where the cluster has one."""
     replica_cpus: float = Field(0.25, ge=0.01)
-    """The CPUs that a replica reserves. Whatever this is, the replicas divide all the cores among them."""
+    """The CPUs that a replica reserves. Whatever this is, it computes on all the cores that are free."""
     follow_seconds: float | None = Field(5, gt=0)
     """How often `gatit serve` looks whether the model's alias has moved; `null` keeps the first version."""
