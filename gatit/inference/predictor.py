@@ -100,7 +100,7 @@ class Predictor:
         columns = trained + (self.settings.features.candidates if len(self.labels) > trained else 0)
         probabilities = torch.zeros(len(table), columns, dtype=torch.float64)
         labels = torch.full(probabilities.shape, -1)
-        for rows in by_token_budget(table):
+        for rows in by_token_budget(table, self._device):
             scores = self._network(self._collate(table.take(rows)).to(self._device)).to(torch.device("cpu"))
             used = rows, slice(scores.labels.shape[1])
             probabilities[used], labels[used] = self._calibration.probabilities(scores), scores.labels

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import torch
 
 from gatit.learning.batches import token_counts
 from gatit.storage.paths import resolve
 
 _POOL_BYTES = 256 * 2**20
 _BATCHES_SORTED_TOGETHER = 16  # more would pad less, and mix short and long notes less
-_SCORING_TOKENS = 4096
-_SCORING_RECORDS = 128
+_CPU_TOKENS, _GPU_TOKENS = 2048, 32_768  # a CPU is fastest within its cache, and a GPU when it is full
+_SHORTEST = 16  # a record's subgraph and labels cost about as much as this many tokens
 
 
 def read_shard(path: str) -> pa.Table:
@@ -45,11 +46,11 @@ def shuffled_batches(rows: pa.Table, size: int, rng: np.random.Generator) -> Ite
         yield rows.take(order[start : start + size])
 
 
-def by_token_budget(table: pa.Table, tokens: int = _SCORING_TOKENS) -> Iterator[np.ndarray]:
+def by_token_budget(table: pa.Table, device: torch.device) -> Iterator[np.ndarray]:
     """Row numbers in batches of like length, each within the budget once padded."""
-    lengths = token_counts(table)
+    lengths, tokens = token_counts(table), _CPU_TOKENS if device.type == "cpu" else _GPU_TOKENS
     order, start = np.argsort(-lengths, kind="stable"), 0
     while start < len(order):
-        size = int(np.clip(tokens // (lengths[order[start]] + 2), 1, _SCORING_RECORDS))
+        size = max(1, tokens // max(int(lengths[order[start]]), _SHORTEST))
         yield order[start : start + size]
         start += size

@@ -31,7 +31,7 @@ def score_shards(network: Network, settings: Settings, knowledge: Knowledge, sha
     (rank, workers), device = rank_and_size(), network.bias.device
     collate, average = Collator(settings, knowledge), Calibration(knowledge, network.terms)
     most = _SHORTLIST_FOR_RECALL if settings.training.target_recall else _SHORTLIST
-    batches = ((table, rows) for table in map(read_shard, shards) for rows in by_token_budget(table))
+    batches = ((table, rows) for table in map(read_shard, shards) for rows in by_token_budget(table, device))
     parts = []
     for turn, (table, rows) in enumerate(batches):
         if turn % workers == rank:

@@ -1,10 +1,13 @@
 """Label-wise attention: each label reads the note for itself."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-_CELLS = 2**24  # records × tokens × labels held at once
+# Records × tokens × labels: as many as a CPU's cache holds, and as many as are kept for the backward pass.
+_CACHED_CELLS, _STORED_CELLS = 2**18, 2**25
 
 
 class LabelAttention(nn.Module):
@@ -19,14 +22,16 @@ class LabelAttention(nn.Module):
 
     def forward(self, tokens: Tensor, mask: Tensor, queries: Tensor, outputs: Tensor) -> Tensor:
         """[B, S, H], [B, S] and two [L, width] give [B, L]."""
-        note = self.keys(tokens).tanh(), self.values(tokens), ~mask[..., None]
-        step = max(1, _CELLS // mask.numel())
-        if step >= len(queries):
-            return _attend(*note, queries, outputs)
-        parts = zip(queries.split(step), outputs.split(step), strict=True)
-        return torch.cat([checkpoint(_attend, *note, *part, use_reentrant=False) for part in parts], 1)
+        note = self.keys(tokens).tanh(), self.values(tokens), torch.where(mask, 0, -torch.inf)[..., None]
+        cells = _CACHED_CELLS if tokens.is_cpu else _STORED_CELLS
+        records = max(1, cells // (mask.shape[1] * len(queries)))
+        labels = max(1, cells // mask.shape[1])
+        is_large = torch.is_grad_enabled() and mask.numel() * len(queries) > _STORED_CELLS
+        attend = partial(checkpoint, _attend, use_reentrant=False) if is_large else _attend
+        columns = list(zip(queries.split(labels), outputs.split(labels), strict=True))
+        rows = zip(*(part.split(records) for part in note), strict=True)
+        return torch.cat([torch.cat([attend(*row, *column) for column in columns], 1) for row in rows])
 
 
 def _attend(keys: Tensor, values: Tensor, padding: Tensor, queries: Tensor, outputs: Tensor) -> Tensor:
-    weights = (keys @ queries.T).masked_fill(padding, -torch.inf).softmax(1)
-    return (weights * (values @ outputs.T)).sum(1, dtype=torch.float32)
+    return ((keys @ queries.T + padding).softmax(1) * (values @ outputs.T)).sum(1)

@@ -56,7 +56,8 @@ def _attend(attention: Any, x: Tensor, runs: list[tuple[int, int]]) -> Tensor:
     for run, *parts in zip(runs, *(projection.split(sizes)[:-1] for projection in projections), strict=True):
         query, key, value = (part.view(*run, heads, -1).transpose(1, 2) for part in parts)
         # In bf16 on a CPU, these two products are several times faster than the fused kernel.
-        attended.append(((query @ key.mT).softmax(-1) @ value).transpose(1, 2).reshape(-1, x.shape[1]))
+        weights = (query @ key.mT).softmax(-1, dtype=torch.float32).to(x.dtype)
+        attended.append((weights @ value).transpose(1, 2).reshape(-1, x.shape[1]))
     return torch.cat([*attended, x.new_zeros(sizes[-1], x.shape[1])])
 
 

@@ -145,7 +145,8 @@ def test_gated_fusion_follows_equations_37_to_41():
 
 @pytest.mark.parametrize("cells", [2**24, 30])
 def test_label_attention_scores_each_label_from_its_own_attended_vector(cells, monkeypatch):
-    monkeypatch.setattr(label_attention, "_CELLS", cells)
+    monkeypatch.setattr(label_attention, "_CACHED_CELLS", cells)
+    monkeypatch.setattr(label_attention, "_STORED_CELLS", cells)
     layer, tokens, lengths = scrambled(label_attention.LabelAttention(D, 8)), torch.randn(2, 7, D), [7, 3]
     queries, outputs = torch.randn(2, 5, 8)
     actual = layer(tokens, torch.arange(7) < torch.tensor(lengths)[:, None], queries, outputs)
