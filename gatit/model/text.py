@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import torch
 import transformers
-import transformers.initialization
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers.initialization import no_init_weights
 
 from gatit.hardware import autocast, uses_bf16
 from gatit.model.dropout import use_cheap_dropout
@@ -35,7 +35,7 @@ class Transformer(nn.Module):
         transformers.logging.set_verbosity_error()
         config = transformers.AutoConfig.for_model(**knowledge.encoder_config)
         config.attention_probs_dropout_prob = 0.0  # its masks cost more than the attention itself
-        with transformers.initialization.no_init_weights():
+        with no_init_weights():
             self.model = transformers.AutoModel.from_config(config, dtype=torch.float32)
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None
