@@ -38,6 +38,7 @@ BARE = ["--set", "model.match=false", "--set", "model.words=false", "--set", "mo
 ABLATIONS = ("mhsa", "no_gcn", "no_attention", "no_diseases", "no_context", "no_extras")
 VARIANTS = {
     "shuffled": ("Default, shuffled graph", []),
+    "recall": ("Default, target recall 90%", ["--set", "training.target_recall=0.9"]),
     "no_match": ("Default without the match term", BARE[:2]),
     "no_words": ("Default without the word score", BARE[2:4]),
     "no_label_vectors": ("Default without label vectors", BARE[4:]),
@@ -47,6 +48,7 @@ VARIANTS = {
 COLUMNS = {
     "micro_f1": "micro F1",
     "macro_f1": "macro F1",
+    "recall": "recall",
     "recall_at_8": "recall@8",
     "recall_at_50": "recall@50",
     "rare_recall_at_50": "rare recall@50",

@@ -13,6 +13,7 @@ from gatit.knowledge.negation import STATUSES
 FEATURES = 17 + len(STATUSES) - 1
 CLEAR_MATCH = 0.75
 _LEAST_SHARE = 0.3
+_PAIRS_AT_ONCE = 2**22  # clauses × names, which bounds the memory that a long note takes
 _DENIED_WEIGHT = 0.9  # of two mentions, the one that is not denied speaks for the label
 
 
@@ -54,22 +55,32 @@ class NameMatcher:
 
         clause_record = words.record[np.unique(words.clause, return_index=True)[1]]
         at = (keys // size).astype(np.int32), (keys % size).astype(np.int32)
-        shares = sparse.csr_array((weight[best], at), (len(clause_record), size)) @ self._shares
-        strong = np.flatnonzero(shares.data >= _LEAST_SHARE)
-        clause = np.searchsorted(shares.indptr, strong, side="right") - 1
-        name, share = shares.indices[strong], shares.data[strong]
-        cell = clause_record[clause] * self._labels + index.label[name]
-        cells = words.records * self._labels
-        # One integer ranks by share, then by the longer name, then by the earlier clause, whatever the batch.
-        rank = (1000 * share + share * self._mass[name]).astype(np.int64) << 48
-        rank |= (2**24 - 1 - clause) << 24 | name
-        winner = np.flatnonzero(rank == maximum_by(cell, rank, cells)[cell])
-        dense = [np.zeros(cells, part.dtype) for part in (share, name, name)]
-        for table, part in zip(dense, (share, clause, name), strict=True):
-            table[cell[winner]] = part[winner]
-        dense.append(np.bincount(cell[share >= CLEAR_MATCH], minlength=cells))
-        shaped = (table.reshape(words.records, self._labels) for table in dense)
-        return NameMatches(words, keys, np.r_[similarity[best], 0], np.r_[position[best], 0], *shaped)
+        tables = self._best_per_label(
+            sparse.csr_array((weight[best], at), (len(clause_record), size)), clause_record, words.records
+        )
+        return NameMatches(words, keys, np.r_[similarity[best], 0], np.r_[position[best], 0], *tables)
+
+    def _best_per_label(self, clauses: sparse.csr_array, record: np.ndarray, records: int) -> list[np.ndarray]:
+        """[records, labels] each: the best match's share, clause and name, and the number of clear matches."""
+        cells = records * self._labels
+        best_rank, repeats = np.zeros((2, cells), np.int64)
+        tables = [np.zeros(cells, dtype) for dtype in (np.float32, np.int32, np.int32)]
+        step = max(1, _PAIRS_AT_ONCE // max(1, len(self._mass)))
+        for first in range(0, len(record), step):
+            shares = clauses[first : first + step] @ self._shares
+            strong = np.flatnonzero(shares.data >= _LEAST_SHARE)
+            clause = first + np.searchsorted(shares.indptr, strong, side="right") - 1
+            name, share = shares.indices[strong], shares.data[strong]
+            cell = record[clause] * self._labels + self._index.label[name]
+            # One integer ranks by share, then by the longer name, then by the earlier clause, whatever the batch.
+            rank = (1000 * share + share * self._mass[name]).astype(np.int64) << 48
+            rank |= (2**24 - 1 - clause) << 24 | name
+            np.maximum.at(best_rank, cell, rank)
+            np.add.at(repeats, cell[share >= CLEAR_MATCH], 1)
+            winner = np.flatnonzero(rank == best_rank[cell])
+            for table, part in zip(tables, (share, clause, name), strict=True):
+                table[cell[winner]] = part[winner]
+        return [table.reshape(records, self._labels) for table in (*tables, repeats)]
 
     def describe(self, matches: NameMatches, record: np.ndarray, label: np.ndarray) -> np.ndarray:
         """[pairs, FEATURES]; zero for a label whose names the note does not match."""

@@ -12,7 +12,7 @@ from gatit.inference.predictor import Predictor
 from gatit.inference.slices import Slice, slice_records
 from gatit.learning.metrics import GROUP_CUTOFFS, GROUPS, Outcomes, Ranking
 from gatit.records.notes import prepare_note
-from gatit.records.record import Record
+from gatit.records.record import Record, is_blank
 
 _RECORDS_AT_ONCE = 1024
 _RANKS_KEPT = 100
@@ -65,7 +65,7 @@ def evaluate(predictor: Predictor, records: Iterable[Record], slice_by: Sequence
 def _rank(predictor: Predictor, records: Sequence[Record]) -> Ranking:
     """Only the ranks that some metric reads, so that memory does not grow with records times labels."""
     notes = (prepare_note(record, predictor.settings.notes, ()) for record in records)
-    readable = np.flatnonzero([bool(note.text.strip() or note.chief_complaint.strip()) for note in notes])
+    readable = np.flatnonzero([not is_blank(note.text + note.chief_complaint) for note in notes])
     truth = [predictor.labels.indexes(record.labels) for record in records]
     if not len(readable):
         return _blank(truth, 1)

@@ -25,7 +25,7 @@ from gatit.learning.shards import by_token_budget
 from gatit.model.inputs import Knowledge
 from gatit.model.kinds import build_network
 from gatit.records.reading import record_from_mapping
-from gatit.records.record import Record
+from gatit.records.record import Record, is_blank
 
 Result = dict[str, Any]
 _RECORDS_AT_ONCE = 1024
@@ -58,7 +58,7 @@ class Predictor:
         """One result per record, in order. Records are dicts, plain notes or the rows of a DataFrame."""
         if top_k < 1:
             raise GatitError("top_k must be at least 1.")
-        if hasattr(records, "to_dict"):
+        if hasattr(records, "columns"):
             records = records.to_dict("records")
         numbered = enumerate([records] if isinstance(records, str | Mapping | Record) else records, 1)
         results: list[Result] = []
@@ -90,7 +90,7 @@ class Predictor:
         if not isinstance(record, Record):
             return record
         read = self.featurizer.read_record(record)
-        if not (read.note.text.strip() or read.note.chief_complaint.strip()):
+        if is_blank(read.note.text + read.note.chief_complaint):
             return {"id": record.id, "error": "The record has no text outside the sections that are left out."}
         return read
 

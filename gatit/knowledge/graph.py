@@ -34,7 +34,11 @@ class Graph:
         """A label's node: by id, then name, then alias. Letter case and a code's dot do not matter."""
         if label in self._by_id:
             return self._by_id[label]
-        return self._by_spelling.get(fold(label), self._by_undotted_id.get(undotted(label)))
+        if fold(label) in self._by_spelling:
+            return self._by_spelling[fold(label)]
+        node = self._by_undotted_id.get(undotted(label))
+        # A dot may be left out, but not moved: ICD-9's 34.51 is not 345.1.
+        return None if node is None or ("." in fold(label) and "." in self.ids[node]) else node
 
     def with_diagnoses(self, labels: Sequence[str]) -> "Graph":
         """This graph plus one isolated diagnosis node per label."""

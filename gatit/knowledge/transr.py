@@ -17,7 +17,7 @@ class TransR(nn.Module):
         self.entities = nn.Embedding(entities, width, sparse=True)
         nn.init.normal_(self.entities.weight, std=width**-0.5)
         self.offsets = nn.Parameter(torch.zeros(relations, width))
-        self.projections = nn.Parameter(torch.eye(width).repeat(relations, 1, 1))
+        self.projections = nn.ParameterList(torch.eye(width) for _ in range(relations))
 
     def forward(self, heads: Tensor, relation: int, tails: Tensor) -> Tensor:
         """The distances of triples that share one relation."""

@@ -111,14 +111,22 @@ class Collator:
         head, tail = np.r_[head + offset, record[found]], np.r_[tail + offset, records + found]
         relation = np.r_[relation, np.full(len(found), self._relations)]
         nodes, forward = np.arange(records + len(entities)), self._relations + 1
+        types = np.r_[np.full(records, CONTEXT), np.where(is_mentioned, MENTIONED, OTHER)]
+        source, target = np.r_[head, tail, nodes], np.r_[tail, head, nodes]
+        relation = np.r_[relation, relation + forward, np.full(len(nodes), 2 * forward)]
+        shape = 2 * forward + 1, OTHER + 1, OTHER + 1
+        kinds, kind = np.unique(
+            np.ravel_multi_index((relation, types[source], types[target]), shape), return_inverse=True
+        )
         graphs = TextGraphs(
             entities=_long(entities),
             statuses=_long(statuses),
             record=_long(np.r_[np.arange(records), record]),
-            types=_long(np.r_[np.full(records, CONTEXT), np.where(is_mentioned, MENTIONED, OTHER)]),
-            source=_long(np.r_[head, tail, nodes]),
-            target=_long(np.r_[tail, head, nodes]),
-            relation=_long(np.r_[relation, relation + forward, np.full(len(nodes), 2 * forward)]),
+            types=_long(types),
+            source=_long(source),
+            target=_long(target),
+            kind=_long(kind),
+            kinds=_long(np.stack(np.unravel_index(kinds, shape), 1)),
         )
         if "node_names" in table.column_names:
             graphs.pair_tokens, graphs.pair_mask = map(torch.from_numpy, self._pairs(table))

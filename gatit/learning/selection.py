@@ -62,7 +62,9 @@ def target_recall(ranking: Ranking, target: float) -> Selection:
     hits, sizes = _hits(ranking)
     order = np.argsort(-ranking.probabilities[hits])
     # The record to come is counted as a miss, which makes the bound hold for any number of records.
-    recall = np.cumsum(1 / sizes[np.nonzero(hits)[0]][order]) / (len(sizes) + 1)
+    per_record = np.cumsum(1 / sizes[np.nonzero(hits)[0]][order]) / (len(sizes) + 1)
+    # Users also count recall over all diagnoses, where records with many weigh more.
+    recall = np.minimum(per_record, np.arange(1, len(order) + 1) / (sizes.sum() + sizes.max()))
     reached = np.flatnonzero(recall >= target)
     if not len(reached):
         most = math.floor(100 * recall.max(initial=0))

@@ -11,6 +11,8 @@ from gatit.config import Settings
 from gatit.hardware import autocast
 from gatit.model.inputs import Batch, Scores
 from gatit.model.network import Network
+from gatit.model.packed import can_pack
+from gatit.model.text import Transformer
 
 _WARM_UP = 0.06
 _MOST_GRADIENT_NORM = 5.0
@@ -36,7 +38,12 @@ class TrainingStep:
         self._workers = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
         self._network: nn.Module = network
         if self._workers > 1:
-            self._network = DistributedDataParallel(network, broadcast_buffers=False, gradient_as_bucket_view=True)
+            # An unfamiliar encoder may have weights that take no part, as Longformer's global attention does.
+            encoder = network.text.encoder
+            unfamiliar = isinstance(encoder, Transformer) and not can_pack(encoder.model.config)
+            self._network = DistributedDataParallel(
+                network, broadcast_buffers=False, gradient_as_bucket_view=True, find_unused_parameters=unfamiliar
+            )
 
     def backward(self, batch: Batch, weight: float, is_last: bool = True) -> Tensor:
         """Add the gradient of `weight` × this batch's loss. The last call of a step sums over the workers."""

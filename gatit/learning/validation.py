@@ -21,7 +21,8 @@ from gatit.model.inputs import Knowledge, Scores
 from gatit.model.network import Network
 
 _SHORTLIST = 256
-_SHORTLIST_FOR_RECALL = 4096
+_LONG_SHORTLIST = 4096  # a softmax, and a promise of recall, depend on the unlikely labels too
+_FITTED_CELLS = 4_000_000  # records × labels that the calibration's few weights are fitted to
 
 
 @torch.no_grad()
@@ -30,7 +31,7 @@ def score_shards(network: Network, settings: Settings, knowledge: Knowledge, sha
     network.eval()
     (rank, workers), device = rank_and_size(), network.bias.device
     collate, average = Collator(settings, knowledge), Calibration(knowledge, network.terms)
-    most = _SHORTLIST_FOR_RECALL if settings.training.target_recall else _SHORTLIST
+    most = _LONG_SHORTLIST if settings.training.target_recall or knowledge.single_label else _SHORTLIST
     batches = ((table, rows) for table in map(read_shard, shards) for rows in by_token_budget(table, device))
     parts = []
     for turn, (table, rows) in enumerate(batches):
@@ -60,7 +61,8 @@ def decide(shortlist: Shortlist, settings: Settings, knowledge: Knowledge) -> di
     if target and len(picking.truth) in (0, len(shortlist.truth)):
         raise GatitError("There are too few validation patients to keep half of them for training.target_recall.")
     calibration = Calibration(knowledge, shortlist.scores.logits.shape[-1])
-    calibration.fit(picking.scores, picking.truth)
+    fitted = picking.rows(torch.arange(0, len(picking.truth), picking.scores.labels.numel() // _FITTED_CELLS + 1))
+    calibration.fit(fitted.scores, fitted.truth)
 
     def rank(records: Shortlist, selection: Selection) -> Ranking:
         truth = [row[row >= 0] for row in records.truth.numpy()]

@@ -11,7 +11,7 @@ from gatit.model.dropout import Dropout
 from gatit.model.edges import softmax_by, sum_by
 from gatit.model.inputs import Batch, Knowledge, Scores
 from gatit.model.label_attention import LabelAttention
-from gatit.model.network import Network
+from gatit.model.network import Classifier, Network
 
 _LAYERS = 2
 _HEADS = 8
@@ -102,13 +102,15 @@ class DKEC(Network):
         self.graph = LabelGraph(knowledge, width, settings.model.dropout)
         self.attention = LabelAttention(self.text.width, width)
         self.outputs = nn.Parameter(torch.randn(knowledge.trained, width) * 0.02)
+        # Attention may ignore a token, so measurements get a path of their own.
+        self.measured = Classifier(self.text.width, knowledge.trained) if self.text.numbers else None
 
     def compute_label_side(self) -> Sequence[Tensor]:
         return (self.graph(),)
 
     def forward(self, batch: Batch) -> Scores:
         text, (queries,) = self.text(batch), self.label_side()
-        # The note's vector is one more token, which is how the measurements come in.
         tokens = self.dropout(torch.cat([text.vector[:, None], text.tokens], 1))
         mask = F.pad(text.mask, (1, 0), value=True)
-        return self.scores(self.attention(tokens, mask, queries, self.outputs) + self.bias)
+        logits = self.attention(tokens, mask, queries, self.outputs) + self.bias
+        return self.scores(logits + self.measured(tokens[:, 0]) if self.measured else logits)

@@ -61,8 +61,9 @@ class Knowledge:
 
 class Tensors:
     def to(self, device: torch.device) -> Self:
+        ahead = device.type != "cpu"  # a copy back to the host must be waited for before it is read
         moved = {
-            name: value.to(device) if isinstance(value, Tensors) else value.to(device, non_blocking=True)
+            name: value.to(device) if isinstance(value, Tensors) else value.to(device, non_blocking=ahead)
             for name, value in vars(self).items()
             if isinstance(value, Tensors | Tensor)
         }
@@ -92,7 +93,9 @@ class TextGraphs(Tensors):
     source: Tensor
     """[E], as are the next two. Every edge has its reverse, and every node an edge to itself."""
     target: Tensor
-    relation: Tensor
+    kind: Tensor
+    kinds: Tensor
+    """[kinds of edge, 3]: the relation, the source's type and the target's."""
     pair_tokens: Tensor | None = None
     """[N − B, T]: the note and the entity's name, for eq. 7."""
     pair_mask: Tensor | None = None

@@ -2,14 +2,11 @@
 
 from pathlib import Path
 
-from safetensors.torch import load_model
-
 from gatit.config import Settings
 from gatit.model.dkec import DKEC
 from gatit.model.gatit import GATiT
 from gatit.model.inputs import PRETRAINED, Knowledge
 from gatit.model.network import Network, TextOnly
-from gatit.model.text import Transformer
 
 _KINDS: dict[str, type[Network]] = {"gatit": GATiT, "dkec": DKEC, "dkec-cnn": DKEC, "text": TextOnly}
 
@@ -17,6 +14,6 @@ _KINDS: dict[str, type[Network]] = {"gatit": GATiT, "dkec": DKEC, "dkec-cnn": DK
 def build_network(settings: Settings, knowledge: Knowledge, features: Path | None = None) -> Network:
     """The encoder starts from the weights in `features`; without that, they are left for the caller to load."""
     network = _KINDS[settings.model.kind](settings, knowledge)
-    if features and isinstance(network.text.encoder, Transformer):
-        load_model(network.text.encoder.model, features / PRETRAINED)
+    if features:
+        network.text.encoder.start_from(features / PRETRAINED)
     return network

@@ -20,7 +20,7 @@ class Network(nn.Module):
         super().__init__()
         encoder: Transformer | MultiFilterCNN
         if settings.model.kind == "dkec-cnn":
-            encoder = MultiFilterCNN(knowledge.encoder_config["vocab_size"])
+            encoder = MultiFilterCNN(knowledge.encoder_config)
         else:
             encoder = Transformer(knowledge, settings.training.precision)
         self.text = TextRepresentation(encoder, knowledge)

@@ -60,23 +60,19 @@ class GCNLayer(nn.Linear):
 class NodeExtras(nn.Module):
     """f_u, f_ρ and f_r (eq. 17, 18, 20). A finding's status refines its node type."""
 
-    descriptions: Tensor
-
     def __init__(self, relations: int, width: int) -> None:
         super().__init__()
         self.types, self.statuses = nn.Embedding(_TYPES, width // 2), nn.Embedding(STATUSES, width // 2)
         self.relevance = mlp(1, width // 2)
         self.edges = mlp(relations + 2 * _TYPES, width)
-        kinds = torch.cartesian_prod(torch.arange(relations), torch.arange(_TYPES), torch.arange(_TYPES))
-        descriptions = torch.cat([F.one_hot(column) for column in kinds.T], 1).float()
-        self.register_buffer("descriptions", descriptions, persistent=False)
+        self._sizes = relations, _TYPES, _TYPES
 
-    def forward(self, graphs: TextGraphs, relevance: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, graphs: TextGraphs, relevance: Tensor) -> tuple[Tensor, Tensor]:
         padding = (0, 0, len(graphs.types) - len(graphs.entities), 0)
         types = self.types(graphs.types) + F.pad(self.statuses(graphs.statuses), padding)
         extras = torch.cat([types, self.relevance(F.pad(relevance[:, None], padding, value=1))], -1)
-        kind = (graphs.relation * _TYPES + graphs.types[graphs.source]) * _TYPES + graphs.types[graphs.target]
-        return extras, self.edges(self.descriptions), kind
+        kinds = [F.one_hot(column, size) for column, size in zip(graphs.kinds.T, self._sizes, strict=True)]
+        return extras, self.edges(torch.cat(kinds, 1).float())
 
 
 class SubgraphReasoning(nn.Module):
@@ -96,9 +92,9 @@ class SubgraphReasoning(nn.Module):
         entities = self.entities(transr * transr.shape[1] ** 0.5).float()
         context = self.context(note).float() if self.context else entities.new_zeros(len(note), entities.shape[1])
         h = torch.cat([context, entities])
-        extras = self.extras(graphs, relevance) if self.extras else (h[:, :0], h[:0], graphs.relation)
+        extras = self.extras(graphs, relevance) if self.extras else (h[:, :0], h[:0])
         for layer in self.layers:
-            h = self.dropout(layer(h, *extras, graphs.source, graphs.target))
+            h = self.dropout(layer(h, *extras, graphs.kind, graphs.source, graphs.target))
         if self.readout:
             h = self.readout.convolve(h, graphs.source, graphs.target).float()
         return sum_by(h, graphs.record, len(note)) / count_by(graphs.record, len(note))

@@ -1,9 +1,12 @@
 """The text representation: encoder, chief-complaint embedding and numbers fused by attention (eq. 1–4)."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
+from safetensors.torch import load_file, load_model
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers.initialization import no_init_weights
@@ -31,9 +34,10 @@ class Transformer(nn.Module):
 
     def __init__(self, knowledge: Knowledge, precision: str) -> None:
         super().__init__()
-        self._precision = precision
         transformers.logging.set_verbosity_error()
         config = transformers.AutoConfig.for_model(**knowledge.encoder_config)
+        # The first DeBERTa masks with fp32's lowest number, which bf16 cannot hold.
+        self._precision = "fp32" if config.model_type == "deberta" else precision
         config.attention_probs_dropout_prob = 0.0  # its masks cost more than the attention itself
         with no_init_weights():
             self.model = transformers.AutoModel.from_config(config, dtype=torch.float32)
@@ -56,6 +60,9 @@ class Transformer(nn.Module):
         # Outside training, the layers above work in fp32, where a note's batch leaves no trace in its result.
         return states if self.training else states.float()
 
+    def start_from(self, file: Path) -> None:
+        load_model(self.model, file)
+
     def freeze_for_inference(self) -> None:
         """Round the weights once, instead of in every call."""
         if uses_bf16(self.chief.weight.device, self._precision):
@@ -65,18 +72,25 @@ class Transformer(nn.Module):
 
 
 class MultiFilterCNN(nn.Module):
-    """DKEC's light encoder, learnt from scratch over the tokenizer's vocabulary."""
+    """DKEC's light encoder, over a learnt projection of the pretrained encoder's frozen word embeddings."""
 
-    def __init__(self, vocabulary: int, embedding: int = 200, filters: int = 200) -> None:
+    def __init__(self, config: dict[str, Any], embedding: int = 200, filters: int = 200) -> None:
         super().__init__()
-        self.words, self.chief = nn.Embedding(vocabulary, embedding), nn.Embedding(2, embedding)
+        given = config.get("embedding_size") or config.get("hidden_size") or config["dim"]
+        self.words = nn.Embedding(config["vocab_size"], given).requires_grad_(False)
+        self.projection = nn.Sequential(nn.LayerNorm(given), nn.Linear(given, embedding))
+        self.chief = nn.Embedding(2, embedding)
         nn.init.zeros_(self.chief.weight)
         self.filters = nn.ModuleList(nn.Conv1d(embedding, filters, size, padding="same") for size in (5, 7, 9, 11))
         self.width = filters * len(self.filters)
 
     def forward(self, tokens: Tensor, mask: Tensor, is_chief: Tensor) -> Tensor:
-        embedded = ((self.words(tokens) + self.chief(is_chief.long())) * mask[..., None]).mT
+        embedded = ((self.projection(self.words(tokens)) + self.chief(is_chief.long())) * mask[..., None]).mT
         return torch.cat([convolve(embedded) for convolve in self.filters], 1).tanh().mT
+
+    def start_from(self, file: Path) -> None:
+        shape = self.words.weight.shape
+        self.words.load_state_dict({"weight": next(w for w in load_file(file).values() if w.shape == shape)})
 
 
 def piecewise_linear(numbers: Tensor, edges: Tensor) -> Tensor:

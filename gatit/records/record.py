@@ -3,6 +3,11 @@
 from dataclasses import dataclass, field
 
 
+def is_blank(text: str) -> bool:
+    """Nothing but spaces and invisible characters."""
+    return not any(character.isprintable() and character != " " for character in text)
+
+
 @dataclass(slots=True, repr=False)  # no repr: it would put patient text into tracebacks and logs
 class Record:
     id: str
@@ -18,7 +23,7 @@ class Record:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.text.strip() or self.chief_complaint.strip())
+        return is_blank(self.text) and is_blank(self.chief_complaint)
 
 
 @dataclass(slots=True, repr=False)

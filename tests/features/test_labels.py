@@ -24,6 +24,7 @@ def test_a_label_finds_its_node_by_id_name_or_alias():
     assert {GRAPH.find(label) for label in ["e11.9", "E119", "E11.9", "type 2  Diabetes", "t2dm"]} == {1}
     assert GRAPH.find("fever") == 2
     assert GRAPH.find("3451") is None
+    assert GRAPH.find("E1.19") is None
 
 
 def test_spellings_of_one_code_are_one_label_spelt_as_most_records_do():

@@ -37,7 +37,7 @@ def test_the_graph_changes_the_prediction(predictor, copied):
 
 
 def test_empty_and_unusable_records_get_errors_in_their_places(predictor):
-    results = predictor.predict(["", {"id": "007", "text": NOTE}, "  \n", 5, "Diagnosis: asthma"])
+    results = predictor.predict(["", {"id": "007", "text": NOTE}, " \u200b\n", 5, "Diagnosis: asthma"])
     assert [result["id"] for result in results] == ["1", "007", "3", "4", "5"]
     assert ["error" in result for result in results] == [True, False, True, True, True]
     assert predictor.predict([]) == []
@@ -46,6 +46,7 @@ def test_empty_and_unusable_records_get_errors_in_their_places(predictor):
 def test_a_note_a_dict_and_a_data_frame_are_the_same_record(predictor):
     frame = pd.DataFrame({"text": [NOTE], "pulse": [float("nan")]})
     assert predictor.predict(NOTE) == predictor.predict([{"text": NOTE}]) == predictor.predict(frame)
+    assert predictor.predict(frame["text"]) == predictor.predict(NOTE)
 
 
 def test_top_k_never_cuts_a_selected_label(predictor):

@@ -31,6 +31,6 @@ def test_states_are_the_librarys_whatever_the_padding(model_type):
 
 
 def test_the_cnn_ignores_padding():
-    (tokens, mask, is_chief), encoder = inputs(), MultiFilterCNN(50)
+    (tokens, mask, is_chief), encoder = inputs(), MultiFilterCNN(SIZES)
     alone = encoder(*(part[1:2, :3] for part in (tokens, mask, is_chief)))
     assert_close(encoder(tokens, mask, is_chief)[1:2, :3], alone)

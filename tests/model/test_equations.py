@@ -57,9 +57,8 @@ def test_gat_layer_follows_equations_17_to_25():
     layer, extras = scrambled(GATLayer(D, extras=True)), scrambled(NodeExtras(relations, D))
     h, relevance = torch.randn(6, D), torch.randn(5)
     relation, statuses = torch.randint(relations, (len(EDGES),)), torch.tensor([0, 1, 5, 5, 5])
-    graphs = SimpleNamespace(
-        types=types, entities=statuses, statuses=statuses, relation=relation, source=SOURCE, target=TARGET
-    )
+    kinds, kind = torch.stack([relation, types[SOURCE], types[TARGET]], 1).unique(dim=0, return_inverse=True)
+    graphs = SimpleNamespace(types=types, entities=statuses, statuses=statuses, kinds=kinds)
     u = [extras.types.weight[types[i]] + (extras.statuses.weight[statuses[i - 1]] if i else 0) for i in range(6)]
     rho = [extras.relevance(relevance[i - 1 : i] if i else torch.ones(1)) for i in range(6)]
     f_k, f_m = (
@@ -77,7 +76,7 @@ def test_gat_layer_follows_equations_17_to_25():
         leaving = torch.stack([gamma[edge] for edge in EDGES if edge[0] == i])
         alpha = (gamma[i, j] - leaving.logsumexp(0)).exp() * len(leaving)
         received[j] += (alpha[:, None] * message[i, j]).flatten()
-    actual = layer(h, *extras(graphs, relevance), SOURCE, TARGET)
+    actual = layer(h, *extras(graphs, relevance), kind, SOURCE, TARGET)
     assert_close(actual, F.gelu(layer.norm(received) + h), atol=1e-4, rtol=1e-4)
 
 
@@ -173,7 +172,8 @@ def test_hgt_layer_agrees_with_dgl():
 
 def test_transr_agrees_with_dgl():
     ours, theirs = scrambled(TransR(6, 2, D)), dgl.nn.TransR(2, D, D, p=2)
-    theirs.rel_emb.weight.data, theirs.rel_project.weight.data = ours.offsets.data, ours.projections.data.flatten(1)
+    theirs.rel_emb.weight.data = ours.offsets.data
+    theirs.rel_project.weight.data = torch.stack(list(ours.projections)).flatten(1)
     vectors = F.normalize(ours.entities.weight)
     expected = theirs(vectors[SOURCE], vectors[TARGET], torch.ones_like(SOURCE)).square()
     assert_close(ours(SOURCE, 1, TARGET), expected)
