@@ -14,6 +14,7 @@ from torch import Tensor
 
 from gatit.config import Settings
 from gatit.errors import GatitError
+from gatit.hardware import keep_few_cpu_kernels
 from gatit.learning.batches import Collator, token_counts
 from gatit.learning.checkpoints import Progress, load_checkpoint, save_checkpoint
 from gatit.learning.shards import training_batches
@@ -64,6 +65,7 @@ def fit(
 ) -> None:
     """Train until the epochs or the patience run out. An epoch's checkpoint lasts until `on_epoch` returns."""
     rank, knowledge = rank_and_size()[0], Knowledge.load(features)
+    keep_few_cpu_kernels()
     torch.manual_seed(settings.seed)
     network, collate = build_network(settings, knowledge, features).to(device), Collator(settings, knowledge)
     size, epochs = plan(settings, int(knowledge.records))
