@@ -63,8 +63,8 @@ class NameMatcher:
     def _best_per_label(self, clauses: sparse.csr_array, record: np.ndarray, records: int) -> list[np.ndarray]:
         """[records, labels] each: the best match's share, clause and name, and the number of clear matches."""
         cells = records * self._labels
-        best_rank, repeats = np.zeros((2, cells), np.int64)
-        tables = [np.zeros(cells, dtype) for dtype in (np.float32, np.int32, np.int32)]
+        best_rank, repeats = np.zeros(cells, np.int64), np.zeros(cells, np.int64)
+        tables: list[np.ndarray] = [np.zeros(cells, dtype) for dtype in (np.float32, np.int32, np.int32)]
         step = max(1, _PAIRS_AT_ONCE // max(1, len(self._mass)))
         for first in range(0, len(record), step):
             shares = clauses[first : first + step] @ self._shares

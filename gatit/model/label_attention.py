@@ -1,5 +1,6 @@
 """Label-wise attention: each label reads the note for itself."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -27,7 +28,7 @@ class LabelAttention(nn.Module):
         records = max(1, cells // (mask.shape[1] * len(queries)))
         labels = max(1, cells // mask.shape[1])
         is_large = torch.is_grad_enabled() and mask.numel() * len(queries) > _STORED_CELLS
-        attend = partial(checkpoint, _attend, use_reentrant=False) if is_large else _attend
+        attend: Callable[..., Tensor] = partial(checkpoint, _attend, use_reentrant=False) if is_large else _attend
         columns = list(zip(queries.split(labels), outputs.split(labels), strict=True))
         rows = zip(*(part.split(records) for part in note), strict=True)
         return torch.cat([torch.cat([attend(*row, *column) for column in columns], 1) for row in rows])
