@@ -7,8 +7,6 @@ DATA holds the folders that SETS names. Results are kept in DIR, so a second cal
 
 import argparse
 import json
-import subprocess
-import sys
 import time
 from fnmatch import fnmatch
 from pathlib import Path
@@ -19,6 +17,8 @@ import pandas as pd
 from tfidf import rank_with_tfidf
 
 import gatit
+from gatit import cli
+from gatit.cluster.embedded import ray_session
 from gatit.learning.metrics import Outcomes, Ranking
 from gatit.records.reading import read_records
 from gatit.settings.data import DataSettings
@@ -123,9 +123,7 @@ def run(data: Path, work: Path, chosen: DataSet, system: str) -> dict[str, list[
         graph = shuffled_graph(graph, work / "graph") if system == "shuffled" else graph
         options = ["--graph", str(graph), "--encoder", chosen.encoder, "--name", "benchmark", "--out", str(model)]
         started = time.monotonic()
-        subprocess.run(
-            [sys.executable, "-m", "gatit", "train", folder, *options, *chosen.systems[system][1]], check=True
-        )
+        cli.main(["train", str(folder), *options, *chosen.systems[system][1]])
         print(f"Trained in {(time.monotonic() - started) / 60:.1f} minutes.", flush=True)
     predictor = gatit.load(model)
     return with_intervals(predictor.rank(read("test")), predictor.labels.counts)
@@ -183,4 +181,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with ray_session():  # one Ray for all the runs
+        main()

@@ -30,7 +30,8 @@ def run_service(settings: ServeSettings, detach: bool = False) -> None:
     logging.getLogger("ray.serve").addFilter(lambda entry: entry.levelno >= logging.ERROR)
     print(f"Starting {model} …", flush=True)
     with ray_session():
-        for ending in (signal.SIGTERM, signal.SIGHUP):  # after Ray has put in its own handlers
+        # After Ray has put in its own handlers. A script's background job starts with SIGINT ignored.
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(ending, signal.default_int_handler)
         deploy(model, settings, rules)
         _announce(model, rules)

@@ -18,6 +18,7 @@ from tests.cluster.support import ENCODER, gatit, wait_for, write_data
 SCRIPT = Path(__file__).parents[2] / "tune" / "sweep.py"
 # With seed 0, Optuna draws the working rate twice and then the one that learns nothing, which ASHA must stop.
 SPACE = "training.rate: [1.0e-9, 0.01]\nmodel.dropout: {low: 0, high: 0.2}\nmodel.gat_layers: {low: 1, high: 2}\n"
+WORKING = r"raylet|gcs_server|ray::(?!Dashboard|RuntimeEnv)"
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +39,8 @@ def killed(tmp_path_factory):
                 if line.startswith("Trial 2. Epoch 1"):
                     break
             assert "Trial 2. Epoch 1" in output
-            # This agent of Ray's does no work, and takes a minute to exit.
-            family = [one for one in driver.children(recursive=True) if "RuntimeEnvAgent" not in str(one.cmdline())]
+            # Ray's agents and monitors do no work, and take a minute to exit.
+            family = [one for one in driver.children(recursive=True) if re.match(WORKING, one.name())]
             driver.kill()
         run = re.search(r"--resume (\S+)", output)[1]
         stored = json.loads((folder / "home/gatit-work/runs" / run / "trials.json").read_text())
@@ -67,6 +68,7 @@ def test_a_killed_driver_leaves_no_worker_or_daemon(killed):
     def is_gone(process):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
+    assert len(killed.family) > 2
     assert wait_for(lambda: all(map(is_gone, killed.family)), seconds=60)
 
 

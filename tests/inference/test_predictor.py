@@ -62,6 +62,7 @@ def test_evidence_counts_wherever_it_stands_and_an_overlong_note_is_flagged(pred
 
     silent = probabilities(predictor, "walks " * 480)["N30"]
     assert all(probabilities(predictor, note(before))["N30"] > 3 * silent for before in range(230, 256, 3))
+    assert probabilities(predictor, note(3000))["N30"] > 3 * probabilities(predictor, "walks " * 3000)["N30"]
     within, beyond = predictor.predict(["walks " * 4000, "walks " * 4200])
     assert not within["warnings"] and "4,096 tokens" in beyond["warnings"][0]
 

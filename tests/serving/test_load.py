@@ -8,7 +8,7 @@ from benchmarks import load
 def test_scales_swaps_recovers_and_sheds_load(model_folder):
     run = subprocess.run([sys.executable, load.__file__, model_folder], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr  # it fails unless replicas go from 1 to 2 and back, and a killed one returns
-    figures = json.loads(run.stdout)
+    figures = json.loads(run.stdout[run.stdout.index("{\n") :])  # Ray may print its own notices first
     assert set(figures["scaling"]["statuses"]) == set(figures["swap"]["statuses"]) == {"200"}
     assert set(figures["killed_replica"]["statuses"]) <= {"200", "503"}
     overload = figures["overload"]
