@@ -62,9 +62,7 @@ def test_a_section_that_is_left_out_is_never_evidence(predictor):
 def test_top_evidence_matters_more_than_random_spans(predictor, cohort):
     records = list(read_records(cohort / "records.csv", predictor.settings.data, labelled=False))[:8]
     # In a note of twenty words, a random span is often the evidence itself.
-    figures = measure(
-        predictor, [replace(one, text=one.text + " Lives alone." * 20) for one in records]
-    )
+    figures = measure(predictor, [replace(one, text=one.text + " Lives alone." * 20) for one in records])
     assert figures["mean_drop_top_evidence"] > 2 * figures["mean_absolute_change_random_spans"]
 
 
