@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from gatit.errors import GatitError
+from gatit.garbage import collector_paused
 
 if TYPE_CHECKING:
     from gatit.inference.predictor import Predictor
@@ -22,10 +23,14 @@ os.environ.update(
 )
 
 
-def load(model: str | os.PathLike[str], device: str | None = None) -> Predictor:
-    """Open a model folder (local or `s3://`) or an MLflow URI such as `models:/gatit@champion`."""
-    from gatit.inference.predictor import Predictor
-    from gatit.storage.models import fetch_model
+def load(model: str | os.PathLike[str], device: str | None = None, precision: str | None = None) -> Predictor:
+    """Open a model folder (local or `s3://`) or an MLflow URI such as `models:/gatit@champion`.
 
-    fetched = fetch_model(os.fspath(model))
-    return Predictor(fetched.folder, name=fetched.name, version=fetched.version, device=device)
+    `precision` is `auto`, `bf16` or `fp32`, in place of the model's `training.precision`.
+    """
+    with collector_paused():
+        from gatit.inference.predictor import Predictor
+        from gatit.storage.models import fetch_model
+
+        fetched = fetch_model(os.fspath(model))
+        return Predictor(fetched.folder, fetched.name, fetched.version, device, precision)

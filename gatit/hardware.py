@@ -1,8 +1,13 @@
-"""Which device and number format to compute with."""
+"""Which device, number format and threads to compute with."""
 
 import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import torch
+
+Batch = TypeVar("Batch")
 
 
 def pick_device(name: str | None = None) -> torch.device:
@@ -18,10 +23,35 @@ def uses_bf16(device: torch.device, precision: str = "auto") -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def uses_int8(device: torch.device, precision: str = "auto") -> bool:
+    """For inference. Without AVX-512 VNNI, torch multiplies integers in a plain loop."""
+    return precision == "auto" and device.type == "cpu" and torch.cpu._is_vnni_supported()
+
+
 def keep_few_cpu_kernels() -> None:
     """Batches seldom repeat a shape, and the thousand kernels that oneDNN would keep for them pin gigabytes."""
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, "64")
+
+
+def for_each_batch(work: Callable[[Batch], None], batches: Sequence[Batch], device: torch.device) -> None:
+    """On a CPU, a batch to each core: a network's many small steps do not divide well among cores."""
+    cores = torch.get_num_threads()
+    threads = min(cores, len(batches)) if device.type == "cpu" else 1
+    if threads <= 1:
+        for batch in batches:
+            work(batch)
+        return
+
+    def take_share() -> None:
+        torch.get_num_threads()  # a thread's first call into torch would undo the next line
+        torch.set_num_threads(cores // threads)
+
+    try:
+        with ThreadPoolExecutor(threads, initializer=take_share) as pool:
+            list(pool.map(work, batches))
+    finally:
+        torch.set_num_threads(cores)  # it is also what new threads start with
 
 
 def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:

@@ -7,9 +7,11 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import gatit
 from gatit.cluster.chunks import map_chunks, read_chunk, staging, write_chunks
 from gatit.cluster.embedded import is_embedded, ray_session
 from gatit.cluster.resources import usable_workers
+from gatit.garbage import collector_paused
 from gatit.inference.results_file import Results
 from gatit.records.record import Record
 from gatit.settings.cluster import ClusterSettings
@@ -21,7 +23,12 @@ if TYPE_CHECKING:
 
 
 def predict_on_cluster(
-    model: Path, records: Iterable[Record], settings: ClusterSettings, top_k: int, evidence: bool
+    model: Path,
+    records: Iterable[Record],
+    settings: ClusterSettings,
+    top_k: int,
+    evidence: bool,
+    precision: str | None = None,
 ) -> Generator[Results, None, None]:
     """The records' results, in order. By default every GPU, or else every CPU, gets a copy of the model."""
     with ray_session():
@@ -33,22 +40,21 @@ def predict_on_cluster(
             if not is_embedded():
                 paths.copy(model, shared)
             yield from map_chunks(
-                partial(_predict, shared, workers.threads, top_k, evidence),
+                partial(_predict, shared, workers.threads, precision, top_k, evidence),
                 chunks,
                 processes=min(len(chunks), settings.workers or workers.count * workers.groups),
                 pool={"num_cpus": workers.cpus, "num_gpus": int(workers.gpu)},
             )
 
 
-def _predict(model: str, threads: int, top_k: int, evidence: bool, chunk: str) -> Results:
-    return _predictor(model, threads).predict(read_chunk(chunk), top_k, evidence)
+def _predict(model: str, threads: int, precision: str | None, top_k: int, evidence: bool, chunk: str) -> Results:
+    return _predictor(model, threads, precision).predict(read_chunk(chunk), top_k, evidence)
 
 
 @lru_cache(maxsize=1)
-def _predictor(model: str, threads: int) -> Predictor:
-    import torch
+def _predictor(model: str, threads: int, precision: str | None) -> Predictor:
+    with collector_paused(freeze=True):
+        import torch
 
-    from gatit.inference.predictor import Predictor
-
-    torch.set_num_threads(threads)
-    return Predictor(paths.local_folder(model))
+        torch.set_num_threads(threads)
+        return gatit.load(model, precision=precision)

@@ -6,8 +6,9 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from gatit.commands.options import add_model_argument, add_set_option
+from gatit.commands.options import add_model_argument, add_precision_option, add_set_option
 from gatit.errors import GatitError
+from gatit.garbage import collector_paused
 
 if TYPE_CHECKING:
     from gatit.records.columns import Layout
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", default="evaluation", metavar="DIR", help="where metrics.json and report.html go (default: evaluation)"
     )
     parser.add_argument("--slice", action="append", default=[], metavar="COLUMN", help="also score by this column")
+    add_precision_option(parser)
     add_set_option(parser)
 
 
@@ -33,7 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
     from gatit.storage.models import is_mlflow_uri, pin
 
     model = pin(arguments.model)
-    predictor = gatit.load(model)
+    with collector_paused(freeze=True):
+        predictor = gatit.load(model, precision=arguments.precision)
     settings = predictor.settings.updated(parse_assignments(arguments.set))
     records = RecordFile(arguments.file, settings.data, labelled=True, keep=arguments.slice)
     _refuse_private_columns(records.layout, arguments.slice)

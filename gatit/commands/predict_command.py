@@ -6,7 +6,9 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from gatit.commands.options import add_model_argument, add_set_option
+import gatit
+from gatit.commands.options import add_model_argument, add_precision_option, add_set_option
+from gatit.garbage import collector_paused
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="FILE", help="a .jsonl, .csv or .parquet file (default: standard output)")
     parser.add_argument("--evidence", action="store_true", help="say what drove each diagnosis; much slower")
     parser.add_argument("--distributed", action="store_true", help="spread the records over a Ray cluster")
+    add_precision_option(parser)
     add_set_option(parser)
 
 
@@ -32,7 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise GatitError(f"Only data and cluster settings can be set for prediction, not '{fixed}'.")
     model = fetch_model(arguments.model).folder
 
-    from gatit.inference.folder import read_manifest
+    with collector_paused():
+        from gatit.inference.folder import read_manifest
 
     # The cluster that trained the model says nothing about the one at hand.
     settings = validate_settings({"data": read_manifest(model)["settings"]["data"]}).updated(changes)
@@ -40,12 +44,12 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.distributed:
         from gatit.cluster.prediction import predict_on_cluster
 
-        batches = predict_on_cluster(model, records, settings.cluster, top_k, evidence)
+        batches = predict_on_cluster(model, records, settings.cluster, top_k, evidence, arguments.precision)
     else:
         from gatit.cluster.chunks import in_chunks
-        from gatit.inference.predictor import Predictor
 
-        predictor = Predictor(model)
+        with collector_paused(freeze=True):
+            predictor = gatit.load(model, precision=arguments.precision)
         batches = (predictor.predict(chunk, top_k, evidence) for chunk in in_chunks(records))
     counts: Counter[str] = Counter()
     try:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _CHARACTERS_RESCORED = 160_000
 _FEWEST_PROPOSALS, _MOST_PROPOSALS = 12, 64
 _NEAR_DIAGNOSES = 10  # findings near the first so many diagnoses are proposed first
-_LEAST_WEIGHT = 0.05  # in log-odds; below it lies the rounding of bf16
+_LEAST_WEIGHT = 0.05  # in log-odds; below it lies the rounding of bf16 and int8
 _LEAST_SHARE = 0.1  # of the strongest weight
 _LEAST_RISE = 0.005  # in probability: nothing speaks against a diagnosis that is certain either way
 _LEAST_PROBABILITY = 1e-5

@@ -14,7 +14,7 @@ from safetensors.torch import load_model
 from gatit.config import validate_settings
 from gatit.errors import GatitError
 from gatit.features.featurizer import Featurizer, ReadRecord
-from gatit.hardware import pick_device
+from gatit.hardware import for_each_batch, pick_device
 from gatit.inference.folder import WEIGHTS, read_manifest
 from gatit.knowledge.negation import STATUSES
 from gatit.learning.batches import Collator, ragged
@@ -33,11 +33,18 @@ _RECORDS_AT_ONCE = 1024
 
 class Predictor:
     def __init__(
-        self, folder: Path, name: str | None = None, version: str | None = None, device: str | None = None
+        self,
+        folder: Path,
+        name: str | None = None,
+        version: str | None = None,
+        device: str | None = None,
+        precision: str | None = None,
     ) -> None:
         folder = Path(folder)
         manifest, knowledge = read_manifest(folder), Knowledge.load(folder)
         self.settings = validate_settings(manifest["settings"])
+        if precision:
+            self.settings = self.settings.updated({"training.precision": precision})
         self.name, self.version = name or self.settings.name, version
         self.validation: dict[str, float] = manifest["validation"]
         self.featurizer = Featurizer(folder).loaded()
@@ -100,10 +107,14 @@ class Predictor:
         columns = trained + (self.settings.features.candidates if len(self.labels) > trained else 0)
         probabilities = torch.zeros(len(table), columns, dtype=torch.float64)
         labels = torch.full(probabilities.shape, -1)
-        for rows in by_token_budget(table, self._device):
+
+        @torch.inference_mode()
+        def score(rows: np.ndarray) -> None:
             scores = self._network(self._collate(table.take(rows)).to(self._device)).to(torch.device("cpu"))
             used = rows, slice(scores.labels.shape[1])
             probabilities[used], labels[used] = self._calibration.probabilities(scores), scores.labels
+
+        for_each_batch(score, list(by_token_budget(table, self._device)), self._device)
         sizes, truth = ragged(table, "labels")
         return self._selection.rank(probabilities, labels, np.split(truth, np.cumsum(sizes))[:-1], self.labels.counts)
 

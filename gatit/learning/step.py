@@ -9,9 +9,9 @@ from torch.nn.parallel import DistributedDataParallel
 
 from gatit.config import Settings
 from gatit.hardware import autocast
+from gatit.model.bert import Bert
 from gatit.model.inputs import Batch, Scores
 from gatit.model.network import Network
-from gatit.model.packed import can_pack
 from gatit.model.text import Transformer
 
 _WARM_UP = 0.06
@@ -40,7 +40,7 @@ class TrainingStep:
         if self._workers > 1:
             # An unfamiliar encoder may have weights that take no part, as Longformer's global attention does.
             encoder = network.text.encoder
-            unfamiliar = isinstance(encoder, Transformer) and not can_pack(encoder.model.config)
+            unfamiliar = isinstance(encoder, Transformer) and not isinstance(encoder.model, Bert)
             self._network = DistributedDataParallel(
                 network, broadcast_buffers=False, gradient_as_bucket_view=True, find_unused_parameters=unfamiliar
             )

@@ -5,16 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from safetensors.torch import load_file, load_model
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers.initialization import no_init_weights
 
-from gatit.hardware import autocast, uses_bf16
+from gatit.hardware import autocast, uses_bf16, uses_int8
+from gatit.model.bert import Bert, is_bert
 from gatit.model.dropout import use_cheap_dropout
 from gatit.model.inputs import Batch, Knowledge
-from gatit.model.packed import can_pack, encode_packed
+from gatit.model.packed import Layers, encode_packed
 
 _NUMBER_HEADS = 4
 
@@ -29,34 +28,47 @@ class Text:
     """[B, H]: the paper's [T]."""
 
 
+def _library_encoder(stored: dict[str, Any]) -> Any:
+    import transformers  # slow to import
+    from transformers.initialization import no_init_weights
+
+    transformers.logging.set_verbosity_error()
+    config = transformers.AutoConfig.for_model(**stored)
+    config.attention_probs_dropout_prob = 0.0  # as in our own BERT
+    with no_init_weights():
+        model = transformers.AutoModel.from_config(config, dtype=torch.float32)
+    if getattr(model, "pooler", None) is not None:
+        model.pooler = None
+    use_cheap_dropout(model)
+    return model
+
+
 class Transformer(nn.Module):
     """Any Hugging Face encoder, with one more input embedding that marks the chief complaint."""
 
     def __init__(self, knowledge: Knowledge, precision: str) -> None:
         super().__init__()
-        transformers.logging.set_verbosity_error()
-        config = transformers.AutoConfig.for_model(**knowledge.encoder_config)
+        config = knowledge.encoder_config
         # The first DeBERTa masks with fp32's lowest number, which bf16 cannot hold.
-        self._precision = "fp32" if config.model_type == "deberta" else precision
-        config.attention_probs_dropout_prob = 0.0  # its masks cost more than the attention itself
-        with no_init_weights():
-            self.model = transformers.AutoModel.from_config(config, dtype=torch.float32)
-        if getattr(self.model, "pooler", None) is not None:
-            self.model.pooler = None
-        use_cheap_dropout(self.model)
+        self._precision = "fp32" if config["model_type"] == "deberta" else precision
+        model: Any = Bert(config) if is_bert(config) else _library_encoder(config)
+        self.model = model
         # Trained word embeddings would tell which words the training notes hold, and are half of a step's updates.
         embeddings = self.model.get_input_embeddings().requires_grad_(False)
         self.chief = nn.Embedding(2, embeddings.embedding_dim)
         nn.init.zeros_(self.chief.weight)
-        self.width: int = config.hidden_size
+        self.width: int = config["hidden_size"] if is_bert(config) else model.config.hidden_size
+        self._int8: Layers | None = None
 
     def forward(self, tokens: Tensor, mask: Tensor, is_chief: Tensor) -> Tensor:
-        embedded = self.model.get_input_embeddings()(tokens) + self.chief(is_chief.long())
+        words = self.model.get_input_embeddings()(tokens) + self.chief(is_chief.long())
+        if self._int8:
+            return encode_packed(self.model, words, mask, self._int8)
         with autocast(tokens.device, self._precision):
-            if embedded.is_cpu and can_pack(self.model.config):
-                states = encode_packed(self.model, embedded, mask)
+            if isinstance(self.model, Bert):
+                states = encode_packed(self.model, words, mask) if words.is_cpu else self.model(words, mask)
             else:
-                states = self.model(inputs_embeds=embedded, attention_mask=mask)[0]
+                states = self.model(inputs_embeds=words, attention_mask=mask)[0]
         # Outside training, the layers above work in fp32, where a note's batch leaves no trace in its result.
         return states if self.training else states.float()
 
@@ -65,7 +77,13 @@ class Transformer(nn.Module):
 
     def freeze_for_inference(self) -> None:
         """Round the weights once, instead of in every call."""
-        if uses_bf16(self.chief.weight.device, self._precision):
+        device = self.chief.weight.device
+        if uses_int8(device, self._precision) and isinstance(self.model, Bert):
+            from gatit.model.int8 import Int8Layers  # training has no need of Numba
+
+            self._int8 = Int8Layers(self.model)
+            del self.model.encoder
+        elif uses_bf16(device, self._precision):
             for layer in self.model.modules():
                 if isinstance(layer, nn.Linear):
                     layer.bfloat16()

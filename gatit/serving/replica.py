@@ -10,6 +10,7 @@ from ray._common.network_utils import build_address
 from ray._private.utils import get_num_cpus
 
 from gatit.errors import GatitError
+from gatit.garbage import collector_paused
 from gatit.records.record import Record
 from gatit.serving.cores import FreeCores
 from gatit.settings.serve import ServeSettings
@@ -21,12 +22,12 @@ if TYPE_CHECKING:
     from gatit.inference.predictor import Predictor
 
 
-def load_and_try(model: str, fetched: Fetched) -> Predictor:
+def load_and_try(model: str, fetched: Fetched, precision: str | None = None) -> Predictor:
     """`fetched` is the deployer's copy, which spares a replica on the same machine the import of MLflow."""
     from gatit.inference.predictor import Predictor
 
     fetched = fetched if fetched.folder.exists() else fetch_model(model)
-    predictor = Predictor(fetched.folder, fetched.name, fetched.version)
+    predictor = Predictor(fetched.folder, fetched.name, fetched.version, precision=precision)
     (result,) = predictor.predict([Record("trial", "cough")])
     if not result.get("diagnoses") or not all(0 <= each["probability"] <= 1 for each in result["diagnoses"]):
         raise GatitError("The model gives no probabilities.")
@@ -38,7 +39,8 @@ class Replica:
         _keep_grpc_on_the_node_address()
         self._settings = settings
         self._cores = FreeCores(int(get_num_cpus(override_docker_cpu_warning=True)))
-        self._predictor = load_and_try(model, fetched)
+        with collector_paused(freeze=True):
+            self._predictor = load_and_try(model, fetched, settings.precision)
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         from gatit.serving.api import build_api

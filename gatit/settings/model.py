@@ -65,6 +65,6 @@ class TrainingSettings(Section):
     patience: int = Field(3, ge=1)
     """Epochs without a better validation score before training stops."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """`auto` takes bf16 where the hardware computes it natively."""
+    """`auto` trains in bf16 and predicts in int8 or bf16, each where the hardware computes it natively."""
     target_recall: float | None = Field(None, gt=0, lt=1)
     """Select diagnoses to reach this recall, by split conformal prediction, in place of the best F1."""

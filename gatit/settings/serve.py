@@ -1,5 +1,7 @@
 """The HTTP service."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from gatit.settings.section import Section
@@ -30,6 +32,8 @@ class ServeSettings(Section):
     """Longest time for a body to arrive, and then for its answer; 408 beyond it."""
     batch_tokens: int = Field(8192, ge=1)
     """Tokens, estimated from the text's length, that a replica scores in one batch."""
+    precision: Literal["auto", "fp32", "bf16"] | None = None
+    """The number format to predict in. By default the model's `training.precision`."""
     min_replicas: int = Field(1, ge=1)
     """Replicas that always run."""
     max_replicas: int = Field(2, ge=1)

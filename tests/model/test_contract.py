@@ -2,16 +2,18 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+import torch
 
 import gatit
 from gatit.config import parse_settings
 from gatit.inference.folder import write_model_folder
 from gatit.learning.batches import Collator
-from gatit.learning.step import TrainingStep
+from gatit.learning.step import TrainingStep, loss_sum
 from gatit.model.inputs import Knowledge
 from gatit.model.kinds import build_network
 from tests.training import fit_locally, prepare_locally, probabilities, tiny_settings
@@ -79,6 +81,33 @@ def test_a_note_is_the_same_alone_and_beside_a_long_one(trained):
     assert {d["label"]: d["probability"] for d in beside["diagnoses"]} == pytest.approx(
         probabilities(predictor, SHORT), abs=1e-4
     )
+
+
+def test_the_fast_number_formats_are_near_fp32(trained):
+    exact = gatit.load(trained[1] / "model", precision="fp32")
+    assert probabilities(trained[2], SHORT) == pytest.approx(probabilities(exact, SHORT), abs=0.03)
+
+
+def test_results_are_the_same_on_one_core_and_on_several(trained):
+    notes, threads, results = [LONG, SHORT, LONG[40:], LONG[80:], "cough"], torch.get_num_threads(), []
+    for cores in (1, 2):
+        torch.set_num_threads(cores)
+        results.append([[d["probability"] for d in result["diagnoses"]] for result in trained[2].predict(notes)])
+        assert torch.get_num_threads() == cores
+    torch.set_num_threads(threads)
+    torch.testing.assert_close(*results, atol=1e-4, rtol=0)
+
+
+def test_a_training_step_reads_no_value_back_from_its_device(trained):
+    """A tensor on the meta device has no values, so whatever would wait for a GPU fails there."""
+    (settings, folder, _), meta = trained, torch.device("meta")
+    knowledge = Knowledge.load(folder / "features")
+    network = build_network(settings, knowledge).to(meta).train()
+    batch = Collator(settings, knowledge)(pq.read_table(folder / "train.parquet").slice(0, 8)).to(meta)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+        loss_sum(network(batch), batch.truth, knowledge.trained, single_label=False).backward()
+    assert network.bias.grad.is_meta
 
 
 def test_a_number_changes_the_prediction(trained):

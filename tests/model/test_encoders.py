@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from gatit.model.text import MultiFilterCNN, Transformer
@@ -28,6 +30,50 @@ def test_states_are_the_librarys_whatever_the_padding(model_type):
     states = encoder(tokens, mask, is_chief)
     for row, length in enumerate(LENGTHS):
         assert_close(states[row, :length], reference(tokens[row : row + 1, :length])[0][0], atol=1e-5, rtol=1e-4)
+
+
+def library_and_ours(precision, model_type="bert"):
+    torch.manual_seed(1)
+    config = transformers.AutoConfig.for_model(model_type, **SIZES, intermediate_size=80, initializer_range=0.1)
+    reference = transformers.AutoModel.from_config(config, add_pooling_layer=False).eval()
+    encoder = Transformer(SimpleNamespace(encoder_config=config.to_dict()), precision).eval().requires_grad_(False)
+    encoder.model.load_state_dict(reference.state_dict())
+    return reference, encoder
+
+
+@pytest.mark.parametrize("model_type", ["bert", "roberta"])
+def test_the_pass_for_a_gpu_is_the_librarys(model_type):
+    (tokens, mask, _), (reference, encoder) = inputs(), library_and_ours("fp32", model_type)
+    states = encoder.model(encoder.model.get_input_embeddings()(tokens), mask)
+    assert_close(states[mask], reference(tokens, mask)[0][mask], atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("model_type", ["bert", "roberta"])
+def test_weights_come_in_the_librarys_order_which_checkpoints_go_by(model_type):
+    reference, encoder = library_and_ours("fp32", model_type)
+    assert list(dict(encoder.model.named_parameters())) == list(dict(reference.named_parameters()))
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["bf16 attention", "fp32 attention"])
+def int8_encoder(request):
+    reference, encoder = library_and_ours("auto")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gatit.model.text.uses_int8", lambda *_: True)
+        patch.setattr("gatit.model.int8.uses_bf16", lambda *_: request.param)
+        encoder.freeze_for_inference()
+    return reference, encoder
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers(1, 200), min_size=1, max_size=6))
+def test_int8_is_near_the_library_and_the_same_in_any_batch(int8_encoder, lengths):
+    (reference, encoder), generator = int8_encoder, torch.Generator().manual_seed(sum(lengths))
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    tokens = torch.randint(3, 50, mask.shape, generator=generator)
+    states, exact = encoder(tokens, mask, mask & False), reference(tokens, mask)[0]
+    assert 0 < (states - exact)[mask].norm() < 0.03 * exact[mask].norm()
+    first = slice(1), slice(lengths[0])
+    assert_close(encoder(tokens[first], mask[first], mask[first] & False), states[first], atol=1e-6, rtol=0)
 
 
 def test_the_cnn_ignores_padding():
