@@ -2,49 +2,26 @@
 
     python benchmarks/accuracy.py DATA --work DIR [--only SET/SYSTEM ...]
 
-DATA holds the folders that SETS names. Results are kept in DIR, so a second call runs only what is missing.
+DATA holds the folders that sets.py names. Results are kept in DIR, so a second call runs only what is missing. A row
+that has no result in DIR stays as the page has it.
 """
 
 import argparse
 import json
-import time
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sets import ROOT, SETS, DataSet, records_folder, trained_model
 from tfidf import rank_with_tfidf
 
 import gatit
-from gatit import cli
 from gatit.cluster.embedded import ray_session
 from gatit.learning.metrics import Outcomes, Ranking
 from gatit.records.reading import read_records
 from gatit.settings.data import DataSettings
 
-ROOT = Path(__file__).parents[1]
-MINILM, TINY = "sentence-transformers/all-MiniLM-L6-v2", "google/bert_uncased_L-2_H-128_A-2"
-PAPER = ["--config", str(ROOT / "pipelines/configs/paper.yaml")]
-MAIN = {
-    "tfidf": ("TF-IDF", []),
-    "text": ("`text`", ["--model", "text"]),
-    "paper": ("The paper's GATiT", PAPER),
-    "dkec": ("DKEC", ["--model", "dkec"]),
-    "default": ("**Default**", []),
-    "icd10cm": ("Default, `--graph icd10cm`", ["--graph", "icd10cm"]),
-}
-BARE = ["--set", "model.match=false", "--set", "model.words=false", "--set", "model.label_vectors=false"]
-ABLATIONS = ("mhsa", "no_gcn", "no_attention", "no_diseases", "no_context", "no_extras")
-VARIANTS = {
-    "shuffled": ("Default, shuffled graph", []),
-    "recall": ("Default, target recall 90%", ["--set", "training.target_recall=0.9"]),
-    "no_match": ("Default without the match term", BARE[:2]),
-    "no_words": ("Default without the word score", BARE[2:4]),
-    "no_label_vectors": ("Default without label vectors", BARE[4:]),
-    "bare": ("GATiT without our additions", BARE),
-    **{name: (f"… and `{name}`", [*BARE, "--set", f"model.ablation={name}"]) for name in ABLATIONS},
-}
 COLUMNS = {
     "micro_f1": "micro F1",
     "macro_f1": "macro F1",
@@ -59,57 +36,6 @@ RANKS = 50
 MARK = "<!-- tables -->"
 
 
-class DataSet(NamedTuple):
-    title: str
-    folder: str
-    graph: str
-    encoder: str
-    systems: dict[str, tuple[str, list[str]]]
-    rows: dict[str, int] | None = None
-
-
-SETS = {
-    "codiesp": DataSet("CodiEsp", "codiesp", "graph_icd10", MINILM, MAIN),
-    "nhamcs": DataSet("NHAMCS", "nhamcs", "graph_icd10", MINILM, MAIN),
-    "dialmed": DataSet(
-        "DialMed",
-        "dialmed",
-        "graph_chinese",
-        "google-bert/bert-base-chinese",
-        {name: system for name, system in MAIN.items() if name != "icd10cm"},  # its labels are no ICD codes
-    ),
-    "small": DataSet(
-        "Ablations: a sample of NHAMCS",
-        "nhamcs",
-        "graph_icd10",
-        TINY,
-        MAIN | VARIANTS,
-        {"train": 3000, "valid": 1000, "test": 4000},
-    ),
-}
-
-
-def records_folder(data: Path, work: Path, chosen: DataSet) -> Path:
-    if chosen.rows is None:
-        return data / chosen.folder
-    (work / "records").mkdir(exist_ok=True)
-    for part, rows in chosen.rows.items():
-        if not (file := work / f"records/{part}.parquet").exists():
-            pd.read_parquet(data / chosen.folder / file.name).sample(rows, random_state=0).to_parquet(file, index=False)
-    return work / "records"
-
-
-def shuffled_graph(graph: Path, folder: Path) -> Path:
-    """The same entities and names, with each relation's tails dealt out at random."""
-    folder.mkdir(exist_ok=True)
-    triples = pd.read_parquet(graph / "triples.parquet")
-    rng = np.random.default_rng(0)
-    triples["tail"] = triples.groupby("relation")["tail"].transform(lambda tails: rng.permutation(tails.to_numpy()))
-    triples.to_parquet(folder / "triples.parquet")
-    pd.read_parquet(graph / "entities.parquet").to_parquet(folder / "entities.parquet")
-    return folder
-
-
 def run(data: Path, work: Path, chosen: DataSet, system: str) -> dict[str, list[float]]:
     folder = records_folder(data, work, chosen)
 
@@ -118,14 +44,7 @@ def run(data: Path, work: Path, chosen: DataSet, system: str) -> dict[str, list[
 
     if system == "tfidf":
         return with_intervals(*rank_with_tfidf(read("train"), read("valid"), read("test")))
-    graph, model = data / chosen.graph, work / system
-    if not model.exists():
-        graph = shuffled_graph(graph, work / "graph") if system == "shuffled" else graph
-        options = ["--graph", str(graph), "--encoder", chosen.encoder, "--name", "benchmark", "--out", str(model)]
-        started = time.monotonic()
-        cli.main(["train", str(folder), *options, *chosen.systems[system][1]])
-        print(f"Trained in {(time.monotonic() - started) / 60:.1f} minutes.", flush=True)
-    predictor = gatit.load(model)
+    predictor = gatit.load(trained_model(data, work, chosen, system))
     return with_intervals(predictor.rank(read("test")), predictor.labels.counts)
 
 
@@ -143,7 +62,8 @@ def with_intervals(ranking: Ranking, counts: np.ndarray) -> dict[str, list[float
     return {name: [value, spread[name]] for name, value in outcomes.metrics().items()}
 
 
-def table(work: Path, chosen: DataSet) -> str:
+def table(work: Path, chosen: DataSet, page: str) -> str:
+    former = page.partition(f"### {chosen.title}\n")[2].partition("###")[0].splitlines()
     lines = [
         f"### {chosen.title}",
         "",
@@ -152,12 +72,14 @@ def table(work: Path, chosen: DataSet) -> str:
     ]
     missing = []
     for system, (title, _) in chosen.systems.items():
-        if not (file := work / f"{system}.json").exists():
+        if (file := work / f"{system}.json").exists():
+            figures = json.loads(file.read_text())
+            cells = ("{:.1f} ±{:.1f}".format(*100 * np.array(figures[name])) for name in COLUMNS)
+            lines.append(f"| {title} | {' | '.join(cells)} |")
+        elif kept := [line for line in former if line.startswith(f"| {title} |")]:
+            lines += kept
+        else:
             missing.append(title)
-            continue
-        figures = json.loads(file.read_text())
-        cells = ("{:.1f} ±{:.1f}".format(*100 * np.array(figures[name])) for name in COLUMNS)
-        lines.append(f"| {title} | {' | '.join(cells)} |")
     return "\n".join(lines + (["", f"Not run: {'; '.join(missing)}."] if missing else []))
 
 
@@ -175,8 +97,8 @@ def main() -> None:
             if not result.exists() and any(fnmatch(f"{name}/{system}", pattern) for pattern in arguments.only):
                 print(f"== {name}/{system}", flush=True)
                 result.write_text(json.dumps(run(arguments.data, work, chosen, system)))
-    before, _, after = arguments.page.read_text().split(MARK)
-    tables = "\n\n".join(table(arguments.work / name, chosen) for name, chosen in SETS.items())
+    before, former, after = arguments.page.read_text().split(MARK)
+    tables = "\n\n".join(table(arguments.work / name, chosen, former) for name, chosen in SETS.items())
     arguments.page.write_text(f"{before}{MARK}\n\n{tables}\n\n{MARK}{after}")
 
 

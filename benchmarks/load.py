@@ -6,7 +6,6 @@ usage: python benchmarks/load.py MODEL_FOLDER
 import asyncio
 import json
 import shutil
-import socket
 import sys
 import tempfile
 import time
@@ -19,6 +18,7 @@ from typing import Any
 import aiohttp
 import psutil
 from ray import serve
+from traffic import free_port
 
 from gatit.cluster.embedded import ray_session
 from gatit.serving.address import rules_for
@@ -153,11 +153,6 @@ async def exercise(successor: Path, settings: ServeSettings) -> dict[str, Any]:
             "killed_replica": await kill(traffic),
             "overload": await overload(traffic),
         }
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def main(model: str) -> None:

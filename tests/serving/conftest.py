@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import uvicorn
 
-from benchmarks.load import free_port
+from benchmarks.traffic import free_port
 from gatit.serving.address import rules_for
 from gatit.serving.api import build_api
 from gatit.serving.gate import Gate

@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 import ray
 
-from benchmarks.load import free_port
+from benchmarks.traffic import free_port
 from gatit.cluster.embedded import ray_session
 
 

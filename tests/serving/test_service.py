@@ -21,7 +21,7 @@ import pytest
 import trustme
 
 import gatit
-from benchmarks.load import free_port
+from benchmarks.traffic import free_port
 from gatit.serving.schema import DiagnoseAnswer
 from gatit.storage import registry
 from gatit.storage.home import gatit_home
