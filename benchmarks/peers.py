@@ -13,6 +13,8 @@ import transformers
 from timing import REPEATS, Timed, encoder_operations, seconds_of, typical
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
+from gatit.hardware import uses_bf16
+
 MOST_TOKENS = 512
 BATCH = 16
 DEFAULT_TRAINING_BATCH = 8
@@ -49,6 +51,7 @@ def time_trainer(encoder: str, labels: int, texts: list[str], records: int, tune
 def run_trainer(model: Any, tokens: list[list[int]], size: int, is_tuned: bool, device: str) -> Timed:
     """One step to warm up, and then the batches in order, once per repeat."""
     marks: list[float] = []
+    bf16 = is_tuned and uses_bf16(torch.device(device))  # emulated, it would only slow the peer
 
     class Clock(transformers.TrainerCallback):
         def on_step_end(self, *_: Any, **__: Any) -> None:
@@ -66,7 +69,7 @@ def run_trainer(model: Any, tokens: list[list[int]], size: int, is_tuned: bool, 
             scratch,
             per_device_train_batch_size=size,
             num_train_epochs=1,
-            bf16=is_tuned,
+            bf16=bf16,
             optim="adamw_torch_fused",  # its default
             train_sampling_strategy="sequential",
             use_cpu=device == "cpu",
@@ -77,7 +80,7 @@ def run_trainer(model: Any, tokens: list[list[int]], size: int, is_tuned: bool, 
         trainer.remove_callback(transformers.PrinterCallback)
         trainer.train()
     work = 3 * encoder_operations(model.config.to_dict(), [len(ids) for ids in tokens])
-    return Timed(np.diff(marks[:: len(tokens) // size]).tolist(), len(tokens), work, "bf16" if is_tuned else "fp32")
+    return Timed(np.diff(marks[:: len(tokens) // size]).tolist(), len(tokens), work, "bf16" if bf16 else "fp32")
 
 
 def pipeline(encoder: str, labels: int) -> Any:

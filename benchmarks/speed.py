@@ -36,6 +36,7 @@ from gatit.inference.folder import WEIGHTS, read_manifest
 from gatit.inference.results_file import write_results
 from gatit.learning.batches import Collator, token_counts
 from gatit.learning.loop import accumulate, plan
+from gatit.learning.metrics import Outcomes
 from gatit.learning.shards import shuffled_batches
 from gatit.learning.step import TrainingStep
 from gatit.model.inputs import Knowledge
@@ -155,21 +156,35 @@ def serving(case: Case) -> tuple[list[Row], list[Row], float]:
     return throughput, [("gatit", ours[1]), (title, theirs[1])], memory / 1e6
 
 
+def micro_f1(case: Case, precision: str) -> float:
+    predictor = gatit.load(case.model, precision=precision)
+    records = list(read_records(str(case.train.with_stem("test")), case.settings.data, labelled=True))
+    return 100 * Outcomes(predictor.rank(records), predictor.labels.counts).metrics()["micro_f1"]
+
+
 def measure(case: Case, work: str) -> dict[str, Any]:
+    """Each kind of work has its rows, or else a text for each system."""
+    if work == "accuracy":
+        systems = {"gatit": "auto", "gatit, `--precision fp32`": "fp32"}
+        return {"Micro F1 on `test`": {name: f"{micro_f1(case, each):.2f}" for name, each in systems.items()}}
     if work == "train":
         return {"Training, records/s": training(case)}
     if work == "predict":
         return {"Prediction, records/s": prediction(case)}
     throughput, latency, megabytes = serving(case)
-    return {f"HTTP, {CLIENTS} clients, records/s": throughput, "HTTP, one client, ms": latency, "megabytes": megabytes}
+    return {
+        f"HTTP, {CLIENTS} clients, records/s": throughput,
+        "HTTP, one client, ms": latency,
+        "Replica's memory, MB": {"gatit": f"{megabytes:,.0f}"},
+    }
 
 
 def cells(results: dict[str, Any], rates: dict[str, float]) -> dict[tuple[str, str], str]:
     """One set's column, by work and system."""
     column = {}
     for work, rows in results.items():
-        if work == "megabytes":
-            column["Replica's memory, MB", "gatit"] = f"{rows:,.0f}"
+        if isinstance(rows, dict):
+            column |= {(work, system): text for system, text in rows.items()}
             continue
         seconds = [
             np.median(each.seconds) / each.records if isinstance(each, Timed) else np.median(each) for _, each in rows
@@ -204,7 +219,7 @@ def main() -> None:
     for name in RECORDS:
         (folder := arguments.work / name).mkdir(parents=True, exist_ok=True)
         results: dict[str, Any] = {}
-        for work in ("train", "predict", "http"):
+        for work in ("train", "predict", "http", "accuracy"):
             file = folder / f"speed-{work}.pickle"
             if any(fnmatch(f"{name}/{work}", pattern) for pattern in arguments.only):
                 print(f"== {name}/{work}", file=sys.stderr, flush=True)

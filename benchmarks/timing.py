@@ -4,10 +4,14 @@ import multiprocessing
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+
+from gatit.hardware import uses_bf16, uses_int8
+from gatit.model.byte_matrices import byte_matrix
 
 Item = TypeVar("Item")
 REPEATS = 3
@@ -69,13 +73,15 @@ def encoder_operations(config: dict[str, Any], lengths: Sequence[int] | np.ndarr
 
 
 def matrix_rates(device: str = "cpu", size: int = 2048) -> dict[str, float]:
-    """Operations a second in one large product, at best."""
-    rates = {}
-    for name, dtype in {"fp32": torch.float32, "bf16": torch.bfloat16, "int8": torch.int8}.items():
-        left, right = (torch.randn(2, size, size, device=device) * 20).to(dtype)
-        multiply = torch._int_mm if name == "int8" else torch.mm
-        rates[name] = 2 * size**3 / min(seconds_of(lambda: multiply(left, right.T), 10))  # noqa: B023
-    return rates
+    """Operations a second in one large product, at best, in each format that the device has instructions for."""
+    left, right = torch.randn(2, size, size, device=device)
+    products = {"fp32": partial(torch.mm, left, right.T)}
+    if uses_bf16(left.device):
+        products["bf16"] = partial(torch.mm, left.bfloat16(), right.bfloat16().T)
+    if uses_int8(left.device):
+        matrix = byte_matrix(right)
+        products["int8"] = partial(matrix.times, torch.from_numpy(np.ones(left.shape, matrix.input_type)), left.int())
+    return {name: 2 * size**3 / min(seconds_of(multiply, 10)) for name, multiply in products.items()}
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:

@@ -24,8 +24,13 @@ def uses_bf16(device: torch.device, precision: str = "auto") -> bool:
 
 
 def uses_int8(device: torch.device, precision: str = "auto") -> bool:
-    """For inference. Without AVX-512 VNNI, torch multiplies integers in a plain loop."""
-    return precision == "auto" and device.type == "cpu" and torch.cpu._is_vnni_supported()
+    """For inference."""
+    return precision == "auto" and device.type == "cpu" and torch.cpu._is_avx2_supported()
+
+
+def has_vnni() -> bool:
+    """Whether the CPU sums products of bytes in one instruction."""
+    return torch.cpu._is_vnni_supported()
 
 
 def keep_few_cpu_kernels() -> None:

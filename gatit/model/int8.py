@@ -10,6 +10,7 @@ from gatit.arrays import owners, places, starts
 from gatit.hardware import uses_bf16
 from gatit.model import kernels
 from gatit.model.bert import Bert, Layer
+from gatit.model.byte_matrices import byte_matrix
 from gatit.model.packed import attention_runs
 
 _BLOCK = 384  # tokens whose products stay in the cache
@@ -28,10 +29,8 @@ class _Linear:
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         # BERT's few huge inputs meet small weights. With weights of one size, they no longer set the inputs' step.
         gains = weight.square().mean(0).sqrt().clamp(min=1e-6)
-        weight, self.gains = weight / gains, gains.numpy()
-        steps = weight.abs().amax(1).clamp(min=1e-12) / 127
-        self.codes = (weight / steps[:, None]).round_().to(torch.int8).T
-        self.columns = torch.stack([steps, steps * self.codes.sum(0), bias]).numpy()
+        self.gains, self.weights = gains.numpy(), byte_matrix(weight / gains)
+        self.columns = torch.stack([self.weights.steps, self.weights.sums, bias]).numpy()
 
 
 class _Layer:
@@ -53,8 +52,8 @@ class _Layer:
 class _Workspace:
     """Room for one block of tokens on its way into and out of a product."""
 
-    def __init__(self, widest: int) -> None:
-        self._codes, self._ranges = np.empty(_BLOCK * widest, np.int8), np.empty((_BLOCK, 2), np.float32)
+    def __init__(self, widest: int, code_type: type) -> None:
+        self._codes, self._ranges = np.empty(_BLOCK * widest, code_type), np.empty((_BLOCK, 2), np.float32)
         self._products = np.empty(_BLOCK * widest, np.int32)
 
     def into(self, linear: _Linear, tokens: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -64,9 +63,8 @@ class _Workspace:
     def out_of(self, linear: _Linear, tokens: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Multiplies, and gives a kernel's first three arguments."""
         _, codes, ranges = self.into(linear, tokens)
-        products = _matrix(self._products, tokens, linear.columns.shape[1])
-        torch._int_mm(torch.from_numpy(codes), linear.codes, out=torch.from_numpy(products))
-        return products, ranges, linear.columns
+        room = _matrix(self._products, tokens, linear.columns.shape[1])
+        return linear.weights.times(torch.from_numpy(codes), torch.from_numpy(room)).numpy(), ranges, linear.columns
 
 
 def _matrix(room: np.ndarray, tokens: int, width: int) -> np.ndarray:
@@ -95,7 +93,8 @@ class Int8Layers:
         groups = [piece.unflatten(1, (-1, length)).unbind() for piece, (_, length) in zip(pieces, runs, strict=True)]
         group_sizes, parts = np.split(sizes, np.cumsum([windows for windows, _ in runs])[:-1]), _numbers(buffers)
 
-        work, cuts = _Workspace(max(3 * width, self._widest)), range(_BLOCK, len(states), _BLOCK)
+        work = _Workspace(max(3 * width, self._widest), self._layers[0].parts.weights.input_type)
+        cuts = range(_BLOCK, len(states), _BLOCK)
         blocks = list(zip(np.split(states.numpy(), cuts), np.split(slots, cuts), strict=True))
         for layer in self._layers:
             for rows, at in blocks:

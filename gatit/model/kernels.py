@@ -1,7 +1,7 @@
 """What lies between the int8 encoder's matrix products, fused so that each row of numbers is read once.
 
-A token's row, times the next product's `gains`, is stored as `codes` × step + middle. Each token has its own step and
-middle, in `ranges`. A product's `columns` are each output's weight step, sum of weights and bias.
+A token's row, times the next product's `gains`, is stored as `codes` × step + base. Each token has its own step and
+base, in `ranges`. A product's `columns` are each output's weight step, sum of weights and bias.
 """
 
 from collections.abc import Callable
@@ -81,7 +81,7 @@ def _encode(row: Array, gains: Array, codes: Array, ranges: Array) -> None:
     low, high = _extremes(row)
     # Zero must be exact, or the many values next to it would all err the same way.
     step = (max(high, float32(0)) - min(low, float32(0))) / float32(253) + float32(1e-12)
-    offset = np.rint((high + low) / (step + step))
+    offset = np.rint((high + low) / (step + step)) - float32(np.iinfo(codes.dtype).min + 128)
     for at in range(len(row)):
         codes[at] = int32(np.rint(row[at] / step) - offset)
     ranges[0], ranges[1] = step, offset * step
@@ -89,9 +89,9 @@ def _encode(row: Array, gains: Array, codes: Array, ranges: Array) -> None:
 
 @register_jitable(**_OPTIONS)
 def _decode(products: Array, ranges: Array, columns: Array, row: Array) -> None:
-    step, middle = ranges[0], ranges[1]
+    step, base = ranges[0], ranges[1]
     for at in range(len(row)):
-        row[at] = float32(products[at]) * step * columns[0, at] + middle * columns[1, at] + columns[2, at]
+        row[at] = float32(products[at]) * step * columns[0, at] + base * columns[1, at] + columns[2, at]
 
 
 @_kernel

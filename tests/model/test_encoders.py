@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from gatit.model.byte_matrices import Avx2Matrix, VnniMatrix
 from gatit.model.text import MultiFilterCNN, Transformer
 
 SIZES = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
@@ -54,12 +56,13 @@ def test_weights_come_in_the_librarys_order_which_checkpoints_go_by(model_type):
     assert list(dict(encoder.model.named_parameters())) == list(dict(reference.named_parameters()))
 
 
-@pytest.fixture(scope="module", params=[True, False], ids=["bf16 attention", "fp32 attention"])
+@pytest.fixture(scope="module", params=[True, False], ids=["VNNI and bf16", "AVX2 and fp32"])
 def int8_encoder(request):
     reference, encoder = library_and_ours("auto")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("gatit.model.text.uses_int8", lambda *_: True)
         patch.setattr("gatit.model.int8.uses_bf16", lambda *_: request.param)
+        patch.setattr("gatit.model.byte_matrices.has_vnni", lambda: request.param)
         encoder.freeze_for_inference()
     return reference, encoder
 
@@ -74,6 +77,18 @@ def test_int8_is_near_the_library_and_the_same_in_any_batch(int8_encoder, length
     assert 0 < (states - exact)[mask].norm() < 0.03 * exact[mask].norm()
     first = slice(1), slice(lengths[0])
     assert_close(encoder(tokens[first], mask[first], mask[first] & False), states[first], atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("kind", [VnniMatrix, Avx2Matrix])
+@settings(max_examples=15)
+@given(rows=st.integers(1, 40), inputs=st.integers(2, 400), lean=st.sampled_from([-5, 0, 5]))
+def test_byte_products_never_overflow(kind, rows, inputs, lean):
+    weight = torch.randn(24, inputs, generator=torch.Generator().manual_seed(inputs)) + lean
+    matrix, highest = kind(weight), np.iinfo(kind.input_type).max
+    codes = torch.from_numpy(np.full((rows, inputs), highest, kind.input_type))
+    products = matrix.times(codes, torch.empty(rows, 24, dtype=torch.int32))
+    assert_close(products * matrix.steps, (highest * matrix.sums).expand(rows, -1), atol=1e-3, rtol=1e-5)
+    assert ((matrix.sums - weight.sum(1)).abs() <= inputs * matrix.steps / 2).all()
 
 
 def test_the_cnn_ignores_padding():
