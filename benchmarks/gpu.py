@@ -12,7 +12,7 @@ import peers
 import pyarrow as pa
 import torch
 import transformers
-from timing import Timed, encoder_operations, markdown, matrix_rates, seconds_of
+from timing import Timed, encoder_operations, inference_format, markdown, matrix_rates, seconds_of, training_format
 
 from gatit.config import Settings
 from gatit.learning.batches import Collator
@@ -85,9 +85,9 @@ def time_gatit(config: transformers.BertConfig, batches: list[pa.Table], device:
         for rows in batches:
             network(collate(rows).to(device)).to(torch.device("cpu"))
 
-    training = Timed(seconds_of(train, 4)[1:], records, 3 * work, "bf16")
+    training = Timed(seconds_of(train, 4)[1:], records, 3 * work, training_format(device))
     network.freeze_for_inference()
-    return training, Timed(seconds_of(infer, 4)[1:], records, work, "bf16")
+    return training, Timed(seconds_of(infer, 4)[1:], records, work, inference_format(device))
 
 
 def main() -> None:
@@ -109,7 +109,7 @@ def main() -> None:
     rates = matrix_rates(arguments.device, 2048 if arguments.device == "cpu" else 8192)
     rows = {"Training, gatit": training, "Training, tuned `Trainer`": peer, "Inference, gatit": inference}
     print(
-        markdown([["Work", "Records/s (share of the bf16 rate)"], *([k, row.cell(rates)] for k, row in rows.items())])
+        markdown([["Work", "Records/s (share of the matrix rate)"], *([k, row.cell(rates)] for k, row in rows.items())])
     )
 
 

@@ -24,14 +24,26 @@ import pyarrow.parquet as pq
 import torch
 from safetensors.torch import load_model
 from sets import SETS, trained_model
-from timing import REPEATS, Timed, encoder_operations, isolated, markdown, matrix_rates, seconds_of, spread, typical
+from timing import (
+    REPEATS,
+    Timed,
+    encoder_operations,
+    inference_format,
+    isolated,
+    markdown,
+    matrix_rates,
+    seconds_of,
+    spread,
+    training_format,
+    typical,
+)
 from traffic import CLIENTS, free_port, time_service
 
 import gatit
 from gatit.cluster.chunks import in_chunks
 from gatit.config import validate_settings
 from gatit.features.featurizer import Featurizer
-from gatit.hardware import keep_few_cpu_kernels, uses_bf16, uses_int8
+from gatit.hardware import keep_few_cpu_kernels
 from gatit.inference.folder import WEIGHTS, read_manifest
 from gatit.inference.results_file import write_results
 from gatit.learning.batches import Collator, token_counts
@@ -48,8 +60,7 @@ CPU = torch.device("cpu")
 RECORDS = {"codiesp": (32, 96), "dialmed": (48, 64), "nhamcs": (512, 1024)}
 """Timed in each repeat: for training, and for inference."""
 MOST_TRAINING_RECORDS = 4096  # that the timed batches are drawn from
-TRAINING_FORMAT = "bf16" if uses_bf16(CPU) else "fp32"
-INFERENCE_FORMAT = "int8" if uses_int8(CPU) else TRAINING_FORMAT
+TRAINING_FORMAT, INFERENCE_FORMAT = training_format(CPU), inference_format(CPU)
 Row = tuple[str, Timed | list[float]]
 
 

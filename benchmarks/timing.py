@@ -72,6 +72,14 @@ def encoder_operations(config: dict[str, Any], lengths: Sequence[int] | np.ndarr
     return float(config["num_hidden_layers"] * (tokens * per_token).sum())
 
 
+def training_format(device: torch.device) -> str:
+    return "bf16" if uses_bf16(device) else "fp32"
+
+
+def inference_format(device: torch.device) -> str:
+    return "int8" if uses_int8(device) else training_format(device)
+
+
 def matrix_rates(device: str = "cpu", size: int = 2048) -> dict[str, float]:
     """Operations a second in one large product, at best, in each format that the device has instructions for."""
     left, right = torch.randn(2, size, size, device=device)
