@@ -108,6 +108,6 @@ class CandidateFinder:
 
 def _own_kin(group: np.ndarray, own: np.ndarray, record: np.ndarray, label: np.ndarray) -> np.ndarray:
     """How many of a record's own labels are in each candidate's group."""
-    own_record, own_label = np.nonzero(own)
+    own_record, own_label = np.divmod(np.flatnonzero(own), own.shape[1])  # many times faster than `nonzero`
     keys, wanted = np.sort(own_record << 32 | group[own_label]), record << 32 | group[label]
     return np.searchsorted(keys, wanted, side="right") - np.searchsorted(keys, wanted)

@@ -69,15 +69,16 @@ class Associations:
         record, term = terms.tocoo().coords
         term_counts = self._with_term[term] - (own is not None)
         idf = np.log((1 + self._records) / (1 + term_counts))
-        pairs = self._pairs[term].tocoo()
-        cell = record[pairs.row].astype(np.int64) * labels + pairs.col
+        pairs = self._pairs[term]
+        sizes, label = np.diff(pairs.indptr), pairs.indices.astype(np.int64)
+        cell = np.repeat(record.astype(np.int64) * labels, sizes) + label
         counted = 0 if own is None else own[:, :labels].ravel()[cell]
-        both, with_label = pairs.data - counted, self._with_label[pairs.col] - counted
-        with_term = term_counts[pairs.row]
+        both, with_label = pairs.data - counted, self._with_label[label] - counted
+        with_term = np.repeat(term_counts, sizes)
         both *= self._is_telling(both, with_term, with_label)
 
         cells, precision = records * labels, both / (with_term + 2)
-        weight = (idf**2 / np.bincount(record, idf**2 + 1e-6)[record])[pairs.row]
+        weight = np.repeat(idf**2 / np.bincount(record, idf**2 + 1e-6)[record], sizes)
         lift = precision * self._records / (with_label + 1)
         features = [
             maximum_by(cell, precision, cells),
