@@ -144,9 +144,10 @@ def _export_int8(encoder: str, file: Path) -> None:
             return self.model(input_ids=ids, attention_mask=mask)[0]
 
     names, example = ["input_ids", "attention_mask"], torch.tensor([[1, 1, 1], [1, 1, 0]])
+    config = transformers.AutoConfig.from_pretrained(encoder)
     axes = {name: {0: "batch", 1: "tokens"} for name in names}
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         wide = f"{scratch}/wide.onnx"
         torch.onnx.export(Bare().eval(), (example, example), wide, input_names=names, dynamic_axes=axes, dynamo=False)
-        optimize_model(wide, "bert", opt_level=0).save_model_to_file(wide)
+        optimize_model(wide, "bert", config.num_attention_heads, config.hidden_size, opt_level=0).save_model_to_file(wide)
         quantize_dynamic(wide, file, extra_options={"DefaultTensorType": 1})
