@@ -149,5 +149,7 @@ def _export_int8(encoder: str, file: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         wide = f"{scratch}/wide.onnx"
         torch.onnx.export(Bare().eval(), (example, example), wide, input_names=names, dynamic_axes=axes, dynamo=False)
-        optimize_model(wide, "bert", config.num_attention_heads, config.hidden_size, opt_level=0).save_model_to_file(wide)
+        optimize_model(wide, "bert", config.num_attention_heads, config.hidden_size, opt_level=0).save_model_to_file(
+            wide
+        )
         quantize_dynamic(wide, file, extra_options={"DefaultTensorType": 1})

@@ -1,13 +1,15 @@
 """Which device, number format and threads to compute with."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import torch
 
 Batch = TypeVar("Batch")
+ForEach = Callable[[Callable[[Any], None], Iterable[Any]], object]
 
 
 def pick_device(name: str | None = None) -> torch.device:
@@ -39,13 +41,12 @@ def keep_few_cpu_kernels() -> None:
         os.environ.setdefault(variable, "64")
 
 
-def for_each_batch(work: Callable[[Batch], None], batches: Sequence[Batch], device: torch.device) -> None:
-    """On a CPU, a batch to each core: a network's many small steps do not divide well among cores."""
+@contextmanager
+def among_threads(threads: int) -> Iterator[ForEach]:
+    """Divides the cores among threads. A network's many small steps, each spread over all cores, would go slower."""
     cores = torch.get_num_threads()
-    threads = min(cores, len(batches)) if device.type == "cpu" else 1
     if threads <= 1:
-        for batch in batches:
-            work(batch)
+        yield lambda work, items: list(map(work, items))
         return
 
     def take_share() -> None:
@@ -54,9 +55,15 @@ def for_each_batch(work: Callable[[Batch], None], batches: Sequence[Batch], devi
 
     try:
         with ThreadPoolExecutor(threads, initializer=take_share) as pool:
-            list(pool.map(work, batches))
+            yield lambda work, items: list(pool.map(work, items))
     finally:
         torch.set_num_threads(cores)  # it is also what new threads start with
+
+
+def for_each_batch(work: Callable[[Batch], None], batches: Sequence[Batch], device: torch.device) -> None:
+    """On a CPU, a batch to each core."""
+    with among_threads(min(torch.get_num_threads(), len(batches)) if device.type == "cpu" else 1) as for_each:
+        for_each(work, batches)
 
 
 def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:

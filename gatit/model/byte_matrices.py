@@ -6,6 +6,8 @@ from torch import Tensor
 
 from gatit.hardware import has_vnni
 
+_PLAIN: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, no scale, and nothing fused
+
 
 class VnniMatrix:
     input_type: type = np.int8
@@ -31,8 +33,7 @@ class Avx2Matrix:
         self._operands = torch.ops.onednn.qlinear_prepack(codes, None), *unscaled
 
     def times(self, inputs: Tensor, room: Tensor) -> Tensor:
-        plain = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, no scale, and nothing fused
-        return torch.ops.onednn.qlinear_pointwise.default(inputs, 1.0, 0, *self._operands, *plain)
+        return torch.ops.onednn.qlinear_pointwise.default(inputs, 1.0, 0, *self._operands, *_PLAIN)
 
 
 def byte_matrix(weight: Tensor) -> VnniMatrix | Avx2Matrix:

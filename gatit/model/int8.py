@@ -1,5 +1,7 @@
-"""BERT's layers with 8-bit weights and inputs, for inference on a CPU that multiplies them natively."""
+"""BERT's layers with 8-bit weights and inputs, for inference on a CPU."""
 
+from itertools import pairwise
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ import torch
 from torch import Tensor
 
 from gatit.arrays import owners, places, starts
-from gatit.hardware import uses_bf16
+from gatit.hardware import among_threads, uses_bf16
 from gatit.model import kernels
 from gatit.model.bert import Bert, Layer
 from gatit.model.byte_matrices import byte_matrix
@@ -15,6 +17,9 @@ from gatit.model.packed import attention_runs
 
 _BLOCK = 384  # tokens whose products stay in the cache
 _GRAIN = 16  # oneDNN compiles a kernel for each shape, so shapes are rounded up to this
+_FEWEST_FOR_A_THREAD = 128  # tokens; fewer would not repay reading all the weights
+_Heads = tuple[Any, ...]
+"""Query, key, value and result, each [heads, tokens, head width], and each head's number of true tokens."""
 
 
 def _rounded(sizes: Any) -> Any:
@@ -47,22 +52,41 @@ class _Layer:
             _Linear(block.dense.weight, block.dense.bias) for block in (*blocks, layer.intermediate)
         )
         self.norms = [torch.stack([block.LayerNorm.weight, block.LayerNorm.bias]).numpy() for block in blocks]
+        self.epsilon = float(layer.output.LayerNorm.eps)
 
 
-class _Workspace:
-    """Room for one block of tokens on its way into and out of a product."""
+class _Share:
+    """One thread's tokens, with room for a block of them on its way into and out of a product."""
 
-    def __init__(self, widest: int, code_type: type) -> None:
-        self._codes, self._ranges = np.empty(_BLOCK * widest, code_type), np.empty((_BLOCK, 2), np.float32)
-        self._products = np.empty(_BLOCK * widest, np.int32)
+    def __init__(self, states: np.ndarray, slots: np.ndarray, parts: np.ndarray, heads: int, like: _Layer) -> None:
+        cuts, widest = range(_BLOCK, len(states), _BLOCK), max(3 * states.shape[1], len(like.narrow.gains))
+        self._blocks = list(zip(np.split(states, cuts), np.split(slots, cuts), strict=True))
+        self._parts, self._heads = parts, heads
+        self._codes: np.ndarray = np.empty(_BLOCK * widest, like.parts.weights.input_type)
+        self._ranges, self._products = np.empty((_BLOCK, 2), np.float32), np.empty(_BLOCK * widest, np.int32)
 
-    def into(self, linear: _Linear, tokens: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def advance(self, before: _Layer | None, after: _Layer | None) -> None:
+        """From one layer's attention to the next one's. Between them, no token needs another."""
+        into, out_of = self._into, self._out_of
+        for rows, at in self._blocks:
+            tokens = len(rows)
+            if before:
+                kernels.join_heads(self._parts[3], at, self._heads, *into(before.mix, tokens))
+                kernels.add_and_norm(*out_of(before.mix, tokens), before.norms[0], before.epsilon, rows)
+                kernels.quantise(rows, *into(before.widen, tokens))
+                kernels.activate(*out_of(before.widen, tokens), *into(before.narrow, tokens)[:2])
+                kernels.add_and_norm(*out_of(before.narrow, tokens), before.norms[1], before.epsilon, rows)
+            if after:
+                kernels.quantise(rows, *into(after.parts, tokens))
+                kernels.split_heads(*out_of(after.parts, tokens), at, self._heads, self._parts)
+
+    def _into(self, linear: _Linear, tokens: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A kernel's last three arguments."""
         return linear.gains, _matrix(self._codes, tokens, len(linear.gains)), self._ranges[:tokens]
 
-    def out_of(self, linear: _Linear, tokens: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _out_of(self, linear: _Linear, tokens: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Multiplies, and gives a kernel's first three arguments."""
-        _, codes, ranges = self.into(linear, tokens)
+        _, codes, ranges = self._into(linear, tokens)
         room = _matrix(self._products, tokens, linear.columns.shape[1])
         return linear.weights.times(torch.from_numpy(codes), torch.from_numpy(room)).numpy(), ranges, linear.columns
 
@@ -77,37 +101,49 @@ class Int8Layers:
     @torch.no_grad()
     def __init__(self, model: Bert) -> None:
         self._layers = [_Layer(layer, model.heads) for layer in model.encoder.layer]
-        self._heads, self._epsilon = model.heads, float(model.embeddings.LayerNorm.eps)
-        self._widest = len(self._layers[0].narrow.gains)
+        self._heads = model.heads
         self._attention_type = torch.bfloat16 if uses_bf16(torch.device("cpu")) else torch.float32
 
     def __call__(self, states: Tensor, lengths: Tensor) -> Tensor:
         """[tokens, H], of windows with these sorted lengths. It is changed in place."""
         heads, width, sizes = self._heads, states.shape[1], lengths.numpy()
+        threads = max(1, min(torch.get_num_threads(), len(states) // _FEWEST_FOR_A_THREAD))
         # Attention reads each window as [heads, padded length, head width].
         padded, window = _rounded(sizes), owners(sizes)
         slots = np.stack([heads * starts(padded)[window] + places(sizes), padded[window]], 1)
         buffers = torch.zeros(4, heads * int(padded.sum()), width // heads, dtype=self._attention_type)
-        runs = attention_runs(torch.from_numpy(padded), heads)
-        pieces = buffers.split([windows * heads * length for windows, length in runs], 1)
-        groups = [piece.unflatten(1, (-1, length)).unbind() for piece, (_, length) in zip(pieces, runs, strict=True)]
-        group_sizes, parts = np.split(sizes, np.cumsum([windows for windows, _ in runs])[:-1]), _numbers(buffers)
-
-        work = _Workspace(max(3 * width, self._widest), self._layers[0].parts.weights.input_type)
-        cuts = range(_BLOCK, len(states), _BLOCK)
-        blocks = list(zip(np.split(states.numpy(), cuts), np.split(slots, cuts), strict=True))
-        for layer in self._layers:
-            for rows, at in blocks:
-                kernels.quantise(rows, *work.into(layer.parts, len(rows)))
-                kernels.split_heads(*work.out_of(layer.parts, len(rows)), at, heads, parts)
-            for (query, key, value, attended), true_sizes in zip(groups, group_sizes, strict=True):
-                weights = torch.bmm(query, key.mT)
-                kernels.softmax(_numbers(weights).reshape(-1, heads, *weights.shape[1:]), true_sizes)
-                torch.bmm(weights, value, out=attended)
-            for rows, at in blocks:
-                kernels.join_heads(parts[3], at, heads, *work.into(layer.mix, len(rows)))
-                kernels.add_and_norm(*work.out_of(layer.mix, len(rows)), layer.norms[0], self._epsilon, rows)
-                kernels.quantise(rows, *work.into(layer.widen, len(rows)))
-                kernels.activate(*work.out_of(layer.widen, len(rows)), *work.into(layer.narrow, len(rows))[:2])
-                kernels.add_and_norm(*work.out_of(layer.narrow, len(rows)), layer.norms[1], self._epsilon, rows)
+        parts, groups = _numbers(buffers), _attention_groups(buffers, sizes, heads, threads)
+        cuts = np.arange(0, len(states), _rounded(-(-len(states) // threads)))[1:]
+        shares = [
+            _Share(rows, at, parts, heads, self._layers[0])
+            for rows, at in zip(np.split(states.numpy(), cuts), np.split(slots, cuts), strict=True)
+        ]
+        with among_threads(threads) as for_each:
+            for before, after in pairwise([None, *self._layers, None]):
+                for_each(methodcaller("advance", before, after), shares)
+                for_each(_attend, groups if after else ())
         return states
+
+
+def _attention_groups(buffers: Tensor, sizes: np.ndarray, heads: int, threads: int) -> list[list[_Heads]]:
+    """Each thread's part of the heads of every window."""
+    runs = attention_runs(torch.from_numpy(_rounded(sizes)), heads)
+    pieces = buffers.split([windows * heads * length for windows, length in runs], 1)
+    true_sizes = np.split(sizes, np.cumsum([windows for windows, _ in runs])[:-1])
+    groups: list[list[_Heads]] = [[] for _ in range(threads)]
+    for piece, (_, length), lengths in zip(pieces, runs, true_sizes, strict=True):
+        parts = (
+            piece.unflatten(1, (-1, length)).tensor_split(threads, 1),
+            np.array_split(lengths.repeat(heads), threads),
+        )
+        for group, part, part_lengths in zip(groups, *parts, strict=True):
+            group.append((*part, part_lengths))
+    return groups
+
+
+def _attend(group: list[_Heads]) -> None:
+    with torch.inference_mode():
+        for query, key, value, attended, lengths in group:
+            weights = torch.bmm(query, key.mT)
+            kernels.softmax(_numbers(weights), lengths)
+            torch.bmm(weights, value, out=attended)

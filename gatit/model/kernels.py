@@ -159,18 +159,17 @@ def join_heads(attended: Array, slots: Array, heads: int, gains: Array, codes: A
 
 @_kernel
 def softmax(scores: Array, lengths: Array) -> None:
-    """In place, on [windows, heads, tokens, tokens], with no weight on a window's padding."""
-    row = np.empty(scores.shape[3], float32)
-    for window in range(len(lengths)):
-        length = lengths[window]
-        for head in range(scores.shape[1]):
-            for token in range(length):
-                weights, total = scores[window, head, token], float32(0)
-                for at in range(len(row)):
-                    row[at] = _load(weights, at) if at < length else float32(-1e30)
-                highest = _extremes(row)[1]
-                for at in range(len(row)):
-                    row[at] = _exp(row[at] - highest)
-                    total += row[at]
-                for at in range(len(row)):
-                    _store(weights, at, row[at] / total)
+    """In place, on [heads, tokens, tokens], with no weight on the padding beyond each head's length."""
+    row = np.empty(scores.shape[2], float32)
+    for head in range(len(lengths)):
+        length = lengths[head]
+        for token in range(length):
+            weights, total = scores[head, token], float32(0)
+            for at in range(len(row)):
+                row[at] = _load(weights, at) if at < length else float32(-1e30)
+            highest = _extremes(row)[1]
+            for at in range(len(row)):
+                row[at] = _exp(row[at] - highest)
+                total += row[at]
+            for at in range(len(row)):
+                _store(weights, at, row[at] / total)
