@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gatit.arrays import owners, places, starts
 from gatit.hardware import among_threads, uses_bf16
@@ -18,6 +18,7 @@ from gatit.model.packed import attention_runs
 _BLOCK = 384  # tokens whose products stay in the cache
 _GRAIN = 16  # oneDNN compiles a kernel for each shape, so shapes are rounded up to this
 _FEWEST_FOR_A_THREAD = 128  # tokens; fewer would not repay reading all the weights
+_PROBE_TOKENS = 64
 _Heads = tuple[Any, ...]
 """Query, key, value and result, each [heads, tokens, head width], and each head's number of true tokens."""
 
@@ -30,16 +31,34 @@ def _numbers(tensor: Tensor) -> np.ndarray:
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
+def _sizes(rows: Tensor) -> Tensor:
+    return rows.square().mean(0).sqrt().clamp(min=1e-6)
+
+
+def _input_sizes(model: Bert) -> dict[nn.Module, Tensor]:
+    """How large each product's inputs run. Which of them are huge hardly depends on the text, so any words do."""
+    sizes: dict[nn.Module, Tensor] = {}
+    linears = (module for module in model.modules() if isinstance(module, nn.Linear))
+    hooks = [each.register_forward_pre_hook(lambda part, x: sizes.update({part: _sizes(x[0][0])})) for each in linears]
+    vocabulary = model.get_input_embeddings().weight
+    count = min(_PROBE_TOKENS, model.embeddings.position_embeddings.num_embeddings // 2)
+    words = vocabulary[torch.linspace(0, len(vocabulary) - 1, count).long()]
+    model(words[None], torch.ones(1, count, dtype=torch.bool))
+    for hook in hooks:
+        hook.remove()
+    return sizes
+
+
 class _Linear:
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        # BERT's few huge inputs meet small weights. With weights of one size, they no longer set the inputs' step.
-        gains = weight.square().mean(0).sqrt().clamp(min=1e-6)
+    def __init__(self, weight: Tensor, bias: Tensor, input_sizes: Tensor) -> None:
+        # A few of BERT's inputs are huge, and would set the step of all. So inputs and weights share the unevenness.
+        gains = (_sizes(weight) / (input_sizes + input_sizes.mean())).sqrt()
         self.gains, self.weights = gains.numpy(), byte_matrix(weight / gains)
         self.columns = torch.stack([self.weights.steps, self.weights.sums, bias]).numpy()
 
 
 class _Layer:
-    def __init__(self, layer: Layer, heads: int) -> None:
+    def __init__(self, layer: Layer, heads: int, input_sizes: dict[nn.Module, Tensor]) -> None:
         attention, blocks = layer.attention.self, (layer.attention.output, layer.output)
         parts = (
             (attention.query, (attention.query.out_features // heads) ** -0.5),
@@ -47,9 +66,10 @@ class _Layer:
             (attention.value, 1),
         )
         weights, biases = zip(*((part.weight * scale, part.bias * scale) for part, scale in parts), strict=True)
-        self.parts = _Linear(torch.cat(weights), torch.cat(biases))
+        self.parts = _Linear(torch.cat(weights), torch.cat(biases), input_sizes[attention.key])
         self.mix, self.narrow, self.widen = (
-            _Linear(block.dense.weight, block.dense.bias) for block in (*blocks, layer.intermediate)
+            _Linear(block.dense.weight, block.dense.bias, input_sizes[block.dense])
+            for block in (*blocks, layer.intermediate)
         )
         self.norms = [torch.stack([block.LayerNorm.weight, block.LayerNorm.bias]).numpy() for block in blocks]
         self.epsilon = float(layer.output.LayerNorm.eps)
@@ -100,7 +120,8 @@ class Int8Layers:
 
     @torch.no_grad()
     def __init__(self, model: Bert) -> None:
-        self._layers = [_Layer(layer, model.heads) for layer in model.encoder.layer]
+        input_sizes = _input_sizes(model)
+        self._layers = [_Layer(layer, model.heads, input_sizes) for layer in model.encoder.layer]
         self._heads = model.heads
         self._attention_type = torch.bfloat16 if uses_bf16(torch.device("cpu")) else torch.float32
 
