@@ -105,7 +105,8 @@ def serve_pipeline(encoder: str, labels: int, port: int) -> None:
     async def diagnose(body: dict) -> Any:  # one at a time, on all cores
         return classify([record["text"] for record in body["records"]])
 
-    uvicorn.run(api, host="127.0.0.1", port=port, log_level="error")
+    # By default, it would close connections whose requests have waited five seconds for their turn.
+    uvicorn.run(api, host="127.0.0.1", port=port, log_level="error", timeout_keep_alive=600)
 
 
 def time_onnx(encoder: str, texts: list[str], file: Path) -> Timed:

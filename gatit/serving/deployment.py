@@ -23,6 +23,8 @@ _LESS_OVERHEAD = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",  # the model has a thread of its own
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
 }
+# A batch's threads land on any of malloc's arenas, and each arena keeps a batch's worth of memory.
+_LESS_MEMORY = {"MALLOC_ARENA_MAX": "2"}
 
 
 def deploy(model: str, settings: ServeSettings, rules: Rules) -> None:
@@ -35,7 +37,7 @@ def deploy(model: str, settings: ServeSettings, rules: Rules) -> None:
         _rehearse(model, fetched, resources)
     deployment = serve.deployment(
         serve.ingress()(Replica),
-        ray_actor_options={**resources, "runtime_env": {"env_vars": _LESS_OVERHEAD}},
+        ray_actor_options={**resources, "runtime_env": {"env_vars": _LESS_OVERHEAD | _LESS_MEMORY}},
         autoscaling_config=_autoscaling(settings),
         max_ongoing_requests=settings.replica_requests,
         max_queued_requests=settings.queued_requests,
