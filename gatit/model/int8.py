@@ -53,7 +53,9 @@ class _Linear:
     def __init__(self, weight: Tensor, bias: Tensor, input_sizes: Tensor) -> None:
         # A few of BERT's inputs are huge, and would set the step of all. So inputs and weights share the unevenness.
         gains = (_sizes(weight) / (input_sizes + input_sizes.mean())).sqrt()
-        self.gains, self.weights = gains.numpy(), byte_matrix(weight / gains)
+        weight = weight / gains
+        kernels.spread_weights(weight.numpy())
+        self.gains, self.weights = gains.numpy(), byte_matrix(weight)
         self.columns = torch.stack([self.weights.steps, self.weights.sums, bias]).numpy()
 
 

@@ -1,7 +1,7 @@
 """What lies between the int8 encoder's matrix products, fused so that each row of numbers is read once.
 
-A token's row, times the next product's `gains`, is stored as `codes` × step + base. Each token has its own step and
-base, in `ranges`. A product's `columns` are each output's weight step, sum of weights and bias.
+A token's row, times the next product's `gains` and then spread, is stored as `codes` × step + base. Each token has its
+own step and base, in `ranges`. A product's `columns` are each output's weight step, sum of weights and bias.
 """
 
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from numpy import float32, int32, uint32
 
 Array = np.ndarray
 _OPTIONS: Any = {"fastmath": True, "error_model": "numpy"}
+_SPREADS = 4
 _inlined = register_jitable(forceinline=True, **_OPTIONS)
 
 
@@ -75,11 +76,34 @@ def _extremes(row: Array) -> tuple[Any, Any]:
 
 
 @register_jitable(**_OPTIONS)
+def _spread(row: Array) -> None:
+    """A Hadamard transform among the row's parts. It spreads a huge value, which would set the step, over many."""
+    size = len(row)
+    for _ in range(_SPREADS):
+        if size % 2:
+            break
+        size //= 2
+        for start in range(0, len(row), 2 * size):
+            left, right = row[start : start + size], row[start + size : start + 2 * size]
+            for at in range(size):
+                left[at], right[at] = left[at] + right[at], left[at] - right[at]
+
+
+@_kernel
+def spread_weights(weights: Array) -> None:
+    """In place, so that their product with spread inputs is the plain one."""
+    growth = float32(np.gcd(weights.shape[1], 2**_SPREADS))
+    for row in weights:
+        _spread(row)
+        row /= growth
+
+
+@register_jitable(**_OPTIONS)
 def _encode(row: Array, gains: Array, codes: Array, ranges: Array) -> None:
     for at in range(len(row)):
         row[at] *= gains[at]
+    _spread(row)
     low, high = _extremes(row)
-    # Zero must be exact, or the many values next to it would all err the same way.
     step = (max(high, float32(0)) - min(low, float32(0))) / float32(253) + float32(1e-12)
     offset = np.rint((high + low) / (step + step)) - float32(np.iinfo(codes.dtype).min + 128)
     for at in range(len(row)):
