@@ -79,12 +79,12 @@ def test_int8_is_near_the_library_and_the_same_in_any_batch(int8_encoder, length
     assert_close(encoder(tokens[first], mask[first], mask[first] & False), states[first], atol=1e-6, rtol=0)
 
 
-@pytest.mark.parametrize("lengths", [[500], [130, 131, 2, 129]])
+@pytest.mark.parametrize("lengths", [[500], [130, 131, 2, 129], [500, 400, 3]])
 def test_int8_is_the_same_on_any_number_of_cores(int8_encoder, lengths):
     mask, cores, states = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None], torch.get_num_threads(), []
     tokens = torch.randint(3, 50, mask.shape, generator=torch.Generator().manual_seed(0))
     try:
-        for threads in (1, 2, 3):
+        for threads in (1, 2, 7):  # the last are more than a window's heads
             torch.set_num_threads(threads)
             states.append(int8_encoder[1](tokens, mask, mask & False))
             assert torch.get_num_threads() == threads
